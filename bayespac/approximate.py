@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import jax
 import numpy as np
 
 from bayespac.density import Density
@@ -28,27 +29,28 @@ def approximate(
     A posterior that may have several modes is fitted from `near`, if given, to stay in its mode.
     """
     density = Density(family.bind(X, y))
-    evaluate, spread, is_dense = (
-        density.evaluate,
-        density.problem.spread,
-        density.size <= MOST_DENSE,
-    )
+    spread, is_dense = density.problem.spread, density.size <= MOST_DENSE
     if density.problem.is_log_concave:
         start = Gaussian.diagonal(np.zeros(density.size), spread, dense=is_dense)
     else:  # off any saddle at zero
         mean = rng.standard_normal(density.size) * spread
         start = near or Gaussian.diagonal(mean, spread, dense=is_dense)
-    if not is_dense:
-        return density, fit_low_rank(evaluate, start, rng)
-    newton = refine(evaluate, laplace(evaluate, start), rng)
-    if density.problem.is_log_concave:
-        return density, newton
-    # Newton falls into the funnels of hierarchical priors; natural gradients alone travel slowly.
-    gradual = refine(evaluate, start, rng, steps=48)
     # Leaving the mode of `near` would cost the bound far more than a few nats of fit.
     margin = density.size if near else 0
+    return density, jax.device_get(_fit(density, density.place(start), rng, margin))
+
+
+def _fit(density: Density, start: Gaussian, rng: np.random.Generator, margin: float) -> Gaussian:
+    evaluate = density.evaluate
+    if density.size > MOST_DENSE:
+        return fit_low_rank(evaluate, start, rng)
+    newton = refine(evaluate, laplace(evaluate, start), rng)
+    if density.problem.is_log_concave:
+        return newton
+    # Newton falls into the funnels of hierarchical priors; natural gradients alone travel slowly.
+    gradual = refine(evaluate, start, rng, steps=48)
     is_newton_better = elbo(evaluate, newton, rng) > elbo(evaluate, gradual, rng) + margin
-    return density, newton if is_newton_better else gradual
+    return newton if is_newton_better else gradual
 
 
 def with_best_scale(
@@ -74,7 +76,8 @@ def with_best_scale(
         if factor < 0.7 or density.size > MOST_DENSE:
             q = approximate(family, X, y, rng)[1]
         else:
-            q = refine(Density(family.bind(X, y)).evaluate, q, rng, steps=8)
+            density = Density(family.bind(X, y))
+            q = jax.device_get(refine(density.evaluate, density.place(q), rng, steps=8))
     if family.standardise:
         return family
     nearest = np.argmin(np.abs(np.log(SCALE_GRID / family.prior_scale)))

@@ -12,6 +12,7 @@ import numpy as np
 from bayespac import cluster
 from bayespac.data.dataset import Dataset
 from bayespac.data.encoder import Feature
+from bayespac.data.threads import column_statistics
 from bayespac.model.linear import LinearFamily
 from bayespac.posterior import Posterior
 
@@ -26,7 +27,7 @@ class Contrasts:
 
     @classmethod
     def of(cls, data: Dataset, family: LinearFamily) -> "Contrasts":
-        features, counts = data.encoder.features, cluster.total(data.X.sum(0))
+        features, counts = data.encoder.features, cluster.total(column_statistics(data.X)[2])
         levels = [j for j, feature in enumerate(features) if feature.kind in ("level", "pooled")]
         by_count = sorted(levels, key=lambda j: (counts[j], -j))
         baselines = {features[j].column: j for j in by_count}

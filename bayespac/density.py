@@ -8,6 +8,7 @@ The remainder is small where q fits, so float32 holds it well; the constant is f
 """
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import jax
@@ -21,7 +22,9 @@ from bayespac.gaussian.distribution import Gaussian, Root
 from bayespac.model.family import Problem
 from bayespac.model.flat import Rows, Terms, log_priors, scatter
 from bayespac.parallel import LANES, in_lanes
+from bayespac.portable import Values, library, portable, to_device
 
+HOST_PLATFORMS = ("cpu",)
 _CPU_BATCH, _GPU_BATCHES = 16, (16, 256)
 _LOGITS_PER_GPU = 2**27
 
@@ -102,25 +105,28 @@ class Density:
         room = _LOGITS_PER_GPU * len(self.devices) // logits_per_point
         return 1 << (int(np.clip(room, *_GPU_BATCHES)).bit_length() - 1)
 
-    def pad(self, points: np.ndarray) -> np.ndarray:
-        return scatter(points, self.problem.live, self.problem.rows.model.size, np.float32)
+    @cached_property
+    def padding(self) -> "Padding":
+        return Padding(self.problem.live, self.problem.rows.model.size, self.batch)
+
+    def place(self, q: Gaussian) -> Gaussian:
+        """Put `q` where it is best fitted. A CPU's memory is the host's, so there it stays."""
+        return q if self.devices[0].platform in HOST_PLATFORMS else to_device(q)
 
     def whiten(self, q: Gaussian) -> "Whitened":
         rows = self.problem.rows
-        mean, root = jax.device_put((self.pad(q.mean), q.root.padded(self.pad)))
+        mean, root = jax.device_put(_padded(self.padding, q))
         at_mean = _terms(rows, mean)
-        log_t = sum(map(sum_in_float64, at_mean))
-        return Whitened(self, q, Remainder(rows, mean, root, at_mean), log_t - q.log_peak)
+        return Whitened(self, q, Remainder(rows, mean, root, at_mean), _constant(q, at_mean))
 
     def log_prior(self, sampled: np.ndarray) -> np.ndarray:
         """Return the model's own log prior, for each chain and draw."""
-        return np.asarray(log_priors(self.problem.rows, self.pad(sampled)), float)
+        return np.asarray(log_priors(self.problem.rows, self.padding.pad(sampled)), float)
 
-    def evaluate(self, q: Gaussian, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return ln t at q's points `z`, and its gradient with respect to z."""
+    def evaluate(self, q: Gaussian, z: Values) -> tuple[Values, Values]:
+        """Return ln t at q's points `z`, and its gradient with respect to z, where they lie."""
         target = self.whiten(q)
-        remainder, gradient = target.evaluate(z)
-        return target.constant - remainder + q.log_density_at(z), -gradient - z
+        return _log_t(q, target.constant, z, *target.evaluate(z))
 
 
 @dataclass(frozen=True)
@@ -130,22 +136,72 @@ class Whitened:
     density: Density
     q: Gaussian
     remainder: Remainder
-    constant: float
+    constant: Values
 
-    def evaluate(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def evaluate(self, z: Values) -> tuple[Values, Values]:
         """Return the remainder (infinite where undefined) and its gradient at each row of `z`."""
-        padded = np.pad(self.density.pad(z), ((0, -len(z) % self.density.batch), (0, 0)))
-        batches = padded.reshape(-1, self.density.batch, padded.shape[1])
+        batches = _in_batches(self.density.padding, z)
+        share = -(-len(batches) // self.density.lanes)
 
-        def run(lane: np.ndarray) -> list[tuple[Array, Array]]:
-            return jax.block_until_ready([_remainders(self.remainder, batch) for batch in lane])
+        def run(first: int) -> list[tuple[Values, Values]]:
+            results = [_remainders(self.remainder, each) for each in batches[first : first + share]]
+            return jax.tree.map(np.asarray, results) if library(z) is np else results
 
-        lanes = in_lanes(run, np.array_split(batches, min(self.density.lanes, len(batches))))
-        values, gradients = (
-            np.concatenate([np.asarray(part) for part in parts], dtype=float)[: len(z)]
-            for parts in zip(*(batch for lane in lanes for batch in lane), strict=True)
-        )
-        return np.where(np.isnan(values), np.inf, values), gradients[:, self.density.problem.live]
+        lanes = in_lanes(run, range(0, len(batches), share))
+        return _from_batches(self.density.padding, z, [batch for lane in lanes for batch in lane])
+
+
+@partial(jax.tree_util.register_dataclass, data_fields=["live"], meta_fields=["size", "batch"])
+@dataclass(frozen=True)
+class Padding:
+    """How sampled vectors become the float32 batches that the compiled model takes."""
+
+    live: np.ndarray
+    size: int
+    batch: int
+
+    def pad(self, points: Values) -> Values:
+        return scatter(points, self.live, self.size, np.float32)
+
+
+@portable
+def _padded(padding: Padding, q: Gaussian) -> tuple[Values, Root]:
+    return padding.pad(q.mean), q.root.padded(padding.pad)
+
+
+@portable
+def _in_batches(padding: Padding, z: Values) -> list[Values]:
+    padded = library(z).pad(padding.pad(z), ((0, -len(z) % padding.batch), (0, 0)))
+    return list(padded.reshape(-1, padding.batch, padding.size))
+
+
+@portable
+def _from_batches(
+    padding: Padding, z: Values, batches: list[tuple[Values, Values]]
+) -> tuple[Values, Values]:
+    xp = library(z)
+    values, gradients = (
+        xp.concatenate(parts, dtype=float)[: len(z)] for parts in zip(*batches, strict=True)
+    )
+    return xp.where(xp.isnan(values), np.inf, values), gradients[:, padding.live]
+
+
+@portable
+def _log_t(
+    q: Gaussian, constant: Values, z: Values, remainder: Values, gradient: Values
+) -> tuple[Values, Values]:
+    return constant - remainder + q.log_density_at(z), -gradient - z
+
+
+def _constant(q: Gaussian, at_mean: Terms) -> Values:
+    if library(q) is np:
+        return sum(map(sum_in_float64, at_mean)) - q.log_peak
+    return _constant_on_device(q, at_mean)
+
+
+@portable
+def _constant_on_device(q: Gaussian, at_mean: Terms) -> Values:
+    return sum(jnp.sum(term, dtype=float) for term in at_mean) - q.log_peak
 
 
 @quick_jit

@@ -17,10 +17,11 @@ from jax import Array
 from bayespac.devices import DeviceChoice, choose, quick_jit
 from bayespac.model.family import Family
 from bayespac.model.flat import FlatModel, Options, scatter
-from bayespac.parallel import LANES, in_lanes
+from bayespac.parallel import LANES, MOST_LANES, in_lanes
 
 _FEW_ROWS = 4
 _MANY_ROWS = {"cpu": 256, "gpu": 4096}
+_LANES = {"cpu": LANES, "gpu": MOST_LANES}  # one thread pads rows too slowly to feed a GPU
 
 
 class Poll(NamedTuple):
@@ -107,7 +108,7 @@ class Ensemble:
         firsts = np.arange(0, max(len(X), 1), block)
         with jax.enable_x64(True):
             arguments = self._on(device)
-            lanes = in_lanes(run, np.array_split(firsts, min(LANES, len(firsts))))
+            lanes = in_lanes(run, np.array_split(firsts, min(_LANES[device.platform], len(firsts))))
         blocks = (answers for lane in lanes for answers in lane)
         return [np.concatenate(answer) for answer in zip(*blocks, strict=True)]
 

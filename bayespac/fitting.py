@@ -16,6 +16,7 @@ from bayespac.contrasts import Contrasts
 from bayespac.data.dataset import Dataset, prepare
 from bayespac.data.encoder import NumberRule
 from bayespac.data.shards import prepare_shard
+from bayespac.data.threads import column_statistics, take_rows
 from bayespac.devices import DeviceChoice, check_choice, fitting_on
 from bayespac.divergence import evidence_and_divergences
 from bayespac.ensemble import Ensemble
@@ -29,6 +30,7 @@ from bayespac.model.vetting import vet
 from bayespac.progress import Progress
 from bayespac.reference import PANEL_SIZE, LearnedReference, PriorReference
 from bayespac.risk import Losses, row_losses
+from bayespac.sampling.plan import chains_for
 from bayespac.sampling.sampler import sample
 from bayespac.settings import Settings
 from bayespac.sites import Sites
@@ -55,7 +57,8 @@ def encode(X: Any, y: Any, settings: Settings, is_built_in: bool) -> Dataset:
         ]
         encoder = replace(data.encoder, rules=tuple(rules))
         data = replace(data, encoder=encoder, X=encoder.transform(X)[0])
-    if max(data.X.max(), -data.X.min()) > _LARGEST_FEATURE:
+    low, high, _ = column_statistics(data.X)
+    if max(high.max(), -low.min()) > _LARGEST_FEATURE:
         row, feature = np.unravel_index(np.abs(data.X).argmax(), data.X.shape)
         raise ValueError(
             f"Column {data.encoder.features[feature].column!r} is over {_LARGEST_FEATURE:g} times "
@@ -108,7 +111,7 @@ def _fit_encoded(
     found = sample(
         target,
         rng,
-        chains=settings.chains,
+        chains=settings.chains or chains_for(density.batch, len(family.live)),
         draws=settings.draws,
         describe=describe,
         progress=progress,
@@ -176,7 +179,7 @@ def _fit_encoded(
 def learn_reference(
     family: Family, data: Dataset, settings: Settings, rng: np.random.Generator
 ) -> LearnedReference:
-    X, y = data.X[data.is_prior], data.y[data.is_prior]
+    X, y = take_rows(data.X, data.is_prior), data.y[data.is_prior]
     if _tunes_scale(family, settings):
         family = with_best_scale(family, X, y, rng)
     is_number = np.array([feature.kind == "number" for feature in data.encoder.features])
@@ -194,7 +197,7 @@ def make_ledger(
 ) -> Ledger:
     """Tally the bound rows, all together and by class."""
     y, groups = data.y[~data.is_prior], data.groups[~data.is_prior]
-    losses = losses_of(data.X[~data.is_prior], y)
+    losses = losses_of(take_rows(data.X, ~data.is_prior), y)
     by_class = (Tally.of(losses, groups, np.flatnonzero(y == k)) for k in range(len(data.classes)))
     picks_prior = _tunes_scale(family, settings) and not settings.prior_fraction
     return Ledger(

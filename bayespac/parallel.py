@@ -13,12 +13,13 @@ import jax
 
 # Fixed, so that the draws do not depend on the number of cores.
 LANES = 2
+MOST_LANES = 8  # for work whose result does not depend on how it is divided
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """Return this process's threads; a forked child inherits none that run."""
-    return ThreadPoolExecutor(LANES - 1, thread_name_prefix=f"bayespac-{process}")
+    return ThreadPoolExecutor(MOST_LANES - 1, thread_name_prefix=f"bayespac-{process}")
 
 
 def in_lanes[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:

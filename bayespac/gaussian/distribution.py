@@ -3,18 +3,20 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import jax
 import numpy as np
 
-type Matrix = Any  # NumPy on the host, JAX inside the kernel
-type Pad = Callable[[np.ndarray], np.ndarray]
+from bayespac.portable import Values, normals, portable
+
+type Pad = Callable[[Values], Values]
 
 
 class DenseRoot(NamedTuple):
-    matrix: Matrix
+    matrix: Values
 
-    def times(self, z: Matrix) -> Matrix:
+    def times(self, z: Values) -> Values:
         return z @ self.matrix.T
 
     def solve(self, x: np.ndarray) -> np.ndarray:
@@ -31,11 +33,11 @@ class DenseRoot(NamedTuple):
 class LowRankRoot(NamedTuple):
     """diag(scales) (I + basisᵀ (core - I) basis), where the rows of `basis` are orthonormal."""
 
-    scales: Matrix
-    basis: Matrix
-    core: Matrix
+    scales: Values
+    basis: Values
+    core: Values
 
-    def times(self, z: Matrix) -> Matrix:
+    def times(self, z: Values) -> Values:
         inside = z @ self.basis.T
         return self.scales * (z + (inside @ self.core.T - inside) @ self.basis)
 
@@ -48,47 +50,56 @@ class LowRankRoot(NamedTuple):
         return self.scales**2 * (1 + change)
 
     def padded(self, pad: Pad) -> "LowRankRoot":
-        return LowRankRoot(pad(self.scales), pad(self.basis), np.float32(self.core))
+        return LowRankRoot(pad(self.scales), pad(self.basis), self.core.astype(np.float32))
 
 
 type Root = DenseRoot | LowRankRoot
 
 
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Gaussian:
     """The law of mean + root z for standard normal z."""
 
-    mean: np.ndarray
+    mean: Values
     root: Root
-    log_det: float  # ln |det root|
+    log_det: Values  # ln |det root|
 
     @classmethod
     def diagonal(cls, mean: np.ndarray, sds: np.ndarray, *, dense: bool = True) -> "Gaussian":
         no_basis = np.zeros((0, len(sds)))
         root = DenseRoot(np.diag(sds)) if dense else LowRankRoot(sds, no_basis, np.eye(0))
-        return cls(mean, root, float(np.log(sds).sum()))
+        return cls(mean, root, np.log(sds).sum())
 
     @property
-    def log_peak(self) -> float:
+    def log_peak(self) -> Values:
         return -self.log_det - 0.5 * len(self.mean) * math.log(2 * math.pi)
 
-    def points(self, z: np.ndarray) -> np.ndarray:
+    def points(self, z: Values) -> Values:
         return self.mean + self.root.times(z)
 
     def whiten(self, points: np.ndarray) -> np.ndarray:
         """Invert `points`."""
         return self.root.solve(points - self.mean)
 
-    def log_density_at(self, z: np.ndarray) -> np.ndarray:
+    def log_density_at(self, z: Values) -> Values:
         """Return the log density at `points(z)`."""
+        if isinstance(z, jax.Array):
+            return self.log_peak - 0.5 * (z * z).sum(-1)
+        # Stored draws are float32, and too many to copy.
         return self.log_peak - 0.5 * np.einsum("...i,...i", z, z, dtype=float)
 
 
 # Takes q and points z; returns ln t at q.points(z) and its gradient with respect to z.
-type Evaluate = Callable[[Gaussian, np.ndarray], tuple[np.ndarray, np.ndarray]]
+type Evaluate = Callable[[Gaussian, Values], tuple[Values, Values]]
 
 
 def elbo(evaluate: Evaluate, q: Gaussian, rng: np.random.Generator) -> float:
     """Estimate E_q[ln t - ln q], a lower bound on the log evidence."""
-    z = rng.standard_normal((256, len(q.mean)))
-    return float(np.mean(evaluate(q, z)[0] - q.log_density_at(z)))
+    z = normals(q, rng, 256, len(q.mean))
+    return float(jax.device_get(_mean_log_ratio(q, z, evaluate(q, z)[0])))
+
+
+@portable
+def _mean_log_ratio(q: Gaussian, z: Values, log_t: Values) -> Values:
+    return (log_t - q.log_density_at(z)).mean()

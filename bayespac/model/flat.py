@@ -14,6 +14,7 @@ from numpyro.distributions.transforms import biject_to
 
 from bayespac.devices import quick_jit
 from bayespac.model.likelihood import log_likelihoods, scores_of
+from bayespac.portable import Values, library
 
 LABEL_SITE = "y"
 type Trace = dict[str, dict[str, Any]]
@@ -114,8 +115,10 @@ def log_priors(rows: Rows, weights: Array) -> Array:
     return jax.vmap(jax.vmap(lambda point: rows.terms(point).prior))(weights)
 
 
-def scatter(points: np.ndarray, live: np.ndarray, size: int, dtype: type) -> np.ndarray:
+def scatter(points: Values, live: np.ndarray, size: int, dtype: type) -> Values:
     """Spread the last axis of `points` over the positions `live` of `size` zeros."""
-    padded: np.ndarray = np.zeros((*points.shape[:-1], size), dtype)
+    padded = library(points).zeros((*points.shape[:-1], size), dtype)
+    if isinstance(padded, Array):
+        return padded.at[..., live].set(points.astype(dtype), unique_indices=True)
     padded[..., live] = points
     return padded

@@ -11,15 +11,14 @@ import scipy.linalg
 from jax import Array
 
 from bayespac import cluster
+from bayespac.data.threads import column_statistics, map_rows
 from bayespac.devices import place_rows, row_sharding
 from bayespac.model.family import Problem
 from bayespac.model.flat import FlatModel, Options, RowPlan, Rows
 from bayespac.model.subspace import INTERCEPT_SCALE, Subspace, informed_basis
 
-_TALL, _BLOCK = (
-    2**16,
-    2**13,
-)  # rows; every padded height above the first is a multiple of the second
+# In rows. Every padded height above the first is a multiple of the second.
+_TALL, _BLOCK = 2**16, 2**13
 # The sd at which a normal log density is zero at zero, so that padding adds nothing to ln t.
 _PADDING_SCALE = 1 / math.sqrt(2 * math.pi)
 
@@ -88,9 +87,12 @@ class LinearFamily:
         n_parts = len(sharding.addressable_devices) if sharding else 1
         height = n_parts * _bucket(-(-int(cluster.gather(len(X)).max()) // n_parts), 256)
         padded = np.zeros((height, options["scale"].shape[1]), np.float32)
-        for rows, block in subspace.blocks(X):
-            padded[rows, : subspace.rank] = block
-        padded[:, subspace.rank : sds.shape[1]] = 1.0
+
+        def write(rows: slice) -> None:
+            padded[rows, : subspace.rank] = subspace.rotate(X[rows])
+            padded[rows, subspace.rank : sds.shape[1]] = 1.0
+
+        list(map_rows(write, X.shape))
         options["is_row"] = place_rows(np.arange(height) < len(X))
         if self.n_classes > 2:
             options["contrasts"] = np.float32(subspace.contrasts)
@@ -122,11 +124,11 @@ class LinearFamily:
         return _padded_model(self._sds)
 
     def _subspace(self, X: np.ndarray) -> Subspace:
-        low = cluster.gather(X.min(0, initial=np.inf)).min(0)
-        high = cluster.gather(X.max(0, initial=-np.inf)).max(0)
+        lows, highs, sums = map(cluster.gather, column_statistics(X))
+        low, high = lows.min(0), highs.max(0)
         centre, unit = np.zeros(self.n_features), np.ones(self.n_features)
         if self.standardise:
-            mean, unit = _mean_and_unit(X, low, high)
+            mean, unit = _mean_and_unit(X, low, high, sums.sum(0))
             centre = mean if self.fit_intercept else centre
         varies = (low != centre) | (high != centre)
         varies[0] |= not varies.any()  # leave something to sample
@@ -149,11 +151,17 @@ def _padded_model(sds: np.ndarray) -> tuple[FlatModel, np.ndarray, Options]:
     return FlatModel(linear_classifier, (("w", scale.shape),)), live, {"scale": scale}
 
 
-def _mean_and_unit(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, ...]:
+def _mean_and_unit(
+    X: np.ndarray, low: np.ndarray, high: np.ndarray, sums: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     count = cluster.total(len(X))
-    mean = np.where(low == high, low, cluster.total(X.sum(0)) / count)
-    blocks = (block - mean for block in np.array_split(X, -(-X.size // 2**18) or 1))
-    variance = cluster.total(sum(np.einsum("ij,ij->j", block, block) for block in blocks)) / count
+    mean = np.where(low == high, low, sums / count)
+
+    def squares(rows: slice) -> np.ndarray:
+        deviations = X[rows] - mean
+        return np.einsum("ij,ij->j", deviations, deviations)
+
+    variance = cluster.total(sum(map_rows(squares, X.shape))) / count
     # The encoder leaves a column whole if the prior rows have only 0 and 1, or only one value.
     # Scaling it here for a stray 2 would make this prior far wider than the reference's.
     is_indicator = (high - low >= 1) & (low == np.rint(low)) & (high == np.rint(high))

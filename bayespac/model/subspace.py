@@ -6,18 +6,17 @@ only the rest. One-hot columns, more columns than rows, and softmax all have suc
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
 
 from bayespac import cluster
+from bayespac.data.threads import map_rows
 from bayespac.model.family import Coordinates
 from bayespac.model.flat import scatter
 
 INTERCEPT_SCALE = 5.0
-_BLOCK_CELLS = 2**18
 _LARGEST_DECOMPOSITION = 4096
 _LARGEST_EIGENVALUE = 1e10  # beyond it, rounding could pass a real direction off as empty
 
@@ -43,18 +42,12 @@ class Subspace(Coordinates):
     def sampled_sds(self) -> np.ndarray:
         return self._sds(self.rank)
 
-    def blocks(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield the rows in the sampled coordinates, a block at a time."""
-        step = max(_BLOCK_CELLS // X.shape[1], 256)
+    def rotate(self, X: np.ndarray) -> np.ndarray:
+        """Return the rows in the sampled coordinates."""
         columns = slice(None) if self.varies.all() else self.varies
-        centre, inverse_unit = self.centre[columns], 1 / self.unit[columns]
-        for first in range(0, len(X), step):
-            block = X[first : first + step, columns] - centre
-            block *= inverse_unit
-            yield (
-                slice(first, first + len(block)),
-                block if self.basis is None else block @ self.basis,
-            )
+        standard = X[:, columns] - self.centre[columns]
+        standard *= 1 / self.unit[columns]
+        return standard if self.basis is None else standard @ self.basis
 
     def standardise(self, weights: np.ndarray) -> np.ndarray:
         """Return the weights in the prior's independent form, shaped (..., scores, columns)."""
@@ -109,12 +102,17 @@ class Subspace(Coordinates):
 def informed_basis(unrotated: Subspace, X: np.ndarray) -> np.ndarray | None:
     """Return the principal axes along which the standardised rows vary, if they can be found."""
     n_columns = unrotated.rank
+
+    def gram_of(rows: slice) -> np.ndarray:
+        block = unrotated.rotate(X[rows])
+        return block.T @ block
+
     if len(X) < min(n_columns, _LARGEST_DECOMPOSITION) and not cluster.is_distributed():
-        rows = np.vstack([block for _, block in unrotated.blocks(X)])
+        rows = unrotated.rotate(X)
         axes, roots, _ = scipy.linalg.svd(rows.T, full_matrices=False, check_finite=False)
         eigenvalues = roots**2
     elif 0 < n_columns <= _LARGEST_DECOMPOSITION:
-        gram = cluster.total(sum(block.T @ block for _, block in unrotated.blocks(X)))
+        gram = cluster.total(sum(map_rows(gram_of, X.shape)))
         eigenvalues, axes = scipy.linalg.eigh(gram, driver="evd", check_finite=False)
     else:
         return None

@@ -13,12 +13,14 @@ from scipy.special import logsumexp
 
 from bayespac.density import Whitened
 from bayespac.parallel import in_lanes
-from bayespac.sampling.nuts import BLOCK, Position, Steps, Transition, advance
+from bayespac.sampling.nuts import Position, Steps, Transition, advance
 from bayespac.sampling.plan import Kernel
 
 # Row-by-weight products between two returns to Python, where progress shows and Ctrl-C is seen.
 # On a CPU, XLA also frees the buffers of its matrix products only then.
 _WORK_PER_CALL = {"cpu": 2e9, "gpu": 3e12}
+# Every call carries momenta and records for the most transitions that one can make.
+_MOST_TRANSITIONS, _MOST_MOMENTA = 64, 2**21
 
 
 class Chains:
@@ -68,9 +70,14 @@ class Chains:
         """Move every chain. The record's axes are chain, then transition."""
         return self._run(kernel, np.full(transitions, self._beta), advanced)
 
+    @property
+    def _room(self) -> int:
+        """The most transitions in one call."""
+        return int(np.clip(_MOST_MOMENTA // self._position.z.size, 1, _MOST_TRANSITIONS))
+
     def _place(self, target: Whitened, z: np.ndarray) -> None:
         remainders, gradients = target.evaluate(z)
-        pad = target.density.pad
+        pad = target.density.padding.pad
         self.target = target
         self._position = Position(pad(z), remainders.astype(np.float32), pad(gradients))
 
@@ -81,7 +88,7 @@ class Chains:
         rows = density.problem.rows
         work = (len(rows.X) + rows.model.size) * (rows.model.size + 100) * self.count
         work *= 2 ** (kernel.depth - kernel.extra_depth)
-        stride = int(np.clip(_WORK_PER_CALL[density.devices[0].platform] // work, 1, BLOCK))
+        stride = int(np.clip(_WORK_PER_CALL[density.devices[0].platform] // work, 1, self._room))
         blocks = [betas[first : first + stride] for first in range(0, len(betas), stride)]
         interrupted = threading.Event()
 
@@ -108,15 +115,15 @@ class Chains:
         self, start: Position, rngs: list[np.random.Generator], kernel: Kernel, betas: np.ndarray
     ) -> tuple[Position, Transition]:
         count, density = len(betas), self.target.density
-        momenta = np.zeros((BLOCK, *start.z.shape), np.float32)
-        seeds = np.zeros((BLOCK, len(start.z), 2), np.uint32)
+        momenta = np.zeros((self._room, *start.z.shape), np.float32)
+        seeds = np.zeros((self._room, len(start.z), 2), np.uint32)
         half = len(start.z) // len(rngs)
         for place, rng in enumerate(rngs):
             own = slice(place * half, (place + 1) * half)
             normals = rng.standard_normal((count, half, density.size), np.float32)
             momenta[:count, own, density.problem.live] = normals
             seeds[:count, own] = rng.integers(2**32, size=(count, half, 2), dtype=np.uint32)
-        padded_betas = np.zeros(BLOCK, np.float32)
+        padded_betas = np.zeros(self._room, np.float32)
         padded_betas[:count] = betas
         steps = Steps(np.float32(kernel.step_size), kernel.depth, np.float32(kernel.largest_kick))
         end, record = advance(

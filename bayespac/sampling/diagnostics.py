@@ -10,7 +10,8 @@ import numpy as np
 import scipy.fft
 from scipy.special import ndtri
 
-from bayespac.parallel import LANES, in_lanes
+from bayespac.data.threads import map_ahead
+from bayespac.parallel import LANES
 
 _VALUES_AT_ONCE = 250_000
 
@@ -30,7 +31,7 @@ def mixing(draws: np.ndarray) -> Mixing:
         return Mixing(*np.full((3, draws.shape[2]), np.nan))
     halves = np.concatenate([draws[:, :half], draws[:, -half:]]).transpose(2, 0, 1)
     n_pieces = min(len(halves), max(LANES, halves.size // _VALUES_AT_ONCE))
-    pieces = in_lanes(_mixing, np.array_split(halves, n_pieces))
+    pieces = map_ahead(_mixing, np.array_split(halves, n_pieces))
     return Mixing(*(np.concatenate(field) for field in zip(*pieces, strict=True)))
 
 

@@ -5,7 +5,7 @@ This is the only module that uses NumPyro's undocumented `build_tree`.
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,13 +14,10 @@ from numpyro.infer.hmc_util import IntegratorState, build_tree, euclidean_kineti
 
 from bayespac.density import Remainder
 from bayespac.devices import quick_jit
+from bayespac.portable import Values
 
 MAX_DEPTH = 10
-BLOCK = 64  # the most transitions in one call
 _DIVERGENT_ENERGY = 1000.0
-
-
-type Values = Any  # JAX arrays inside the kernel, NumPy arrays outside it
 
 
 class Position(NamedTuple):
@@ -125,10 +122,10 @@ def advance(
     betas: Array,
     count: Array,
 ) -> tuple[Position, Transition]:
-    """Move a batch of chains by the first `count` of BLOCK transitions.
+    """Move a batch of chains by `count` transitions.
 
     `momenta` and `seeds` have a leading axis for transitions and a second for chains, and so has
-    the returned record.
+    the returned record. Only the first `count` entries along the leading axis are used.
     """
     keys = jax.random.wrap_key_data(seeds, impl="threefry2x32")
 

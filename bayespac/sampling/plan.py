@@ -11,6 +11,13 @@ _FEWEST_DRAWS, _MOST_DRAWS = 320, 8192  # per chain
 _LEAST_ESS = 1600
 _MOST_GRADIENTS = 2**17  # per chain
 _MOST_STORED_VALUES = 6e7
+_FEWEST_CHAINS = 16
+
+
+def chains_for(batch: int, n_weights: int) -> int:
+    """Return how many chains fill a device of this batch and leave room for a longer run."""
+    room = int(_MOST_STORED_VALUES / (4 * _FEWEST_DRAWS * n_weights))
+    return 1 << (max(min(batch, room), _FEWEST_CHAINS).bit_length() - 1)
 
 
 @dataclass(frozen=True)

@@ -53,14 +53,14 @@ def sample(
     target: Whitened,
     rng: np.random.Generator,
     *,
-    chains: int | None,
+    chains: int,
     draws: int | None,
     describe: Callable[[np.ndarray], Posterior],
     progress: Progress,
 ) -> Sample:
     """Sample, and once more from fresh starts if the quantities of `describe` mix badly."""
     progress.begin("Tuning NUTS")
-    plan = make_plan(target, rng, chains or target.density.batch)
+    plan = make_plan(target, rng, chains)
 
     def attempt(plan: Plan, number: int, stage: str) -> Sample:
         plan = replace(plan, draws=draws or plan.draws)
