@@ -48,6 +48,11 @@ class Tally:
         means = np.clip(sums[1:] / max(sums[0], 1), 0, 1).tolist()
         return cls(count=int(sums[0]), **dict(zip(Losses._fields, means, strict=True)))
 
+    @property
+    def pair_loss(self) -> float:
+        """The mean of 3g - 2g₂, which is at least the vote's loss, scaled from [0, 1.5] to 1."""
+        return (3 * self.gibbs - 2 * self.cross_tandem) / 1.5
+
 
 def unit_weights(groups: np.ndarray) -> tuple[np.ndarray, int]:
     """Return weights of rows that sum to one in each group, and the number of groups."""

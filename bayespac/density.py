@@ -115,7 +115,8 @@ class Density:
 
     def whiten(self, q: Gaussian) -> "Whitened":
         rows = self.problem.rows
-        mean, root = jax.device_put(_padded(self.padding, q))
+        padded = _padded(self.padding, q)
+        mean, root = jax.device_put(padded) if library(q) is np else padded
         at_mean = _terms(rows, mean)
         return Whitened(self, q, Remainder(rows, mean, root, at_mean), _constant(q, at_mean))
 

@@ -1,6 +1,6 @@
 """Which devices do the work. Every setting here lasts only as long as its `with` block."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
@@ -68,6 +68,13 @@ def row_sharding() -> NamedSharding | None:
     if len(devices) < 2:
         return None
     return NamedSharding(Mesh(np.array(devices), ("rows",)), PartitionSpec("rows"))
+
+
+def common_height(n_rows: int, round_up: Callable[[int], int] = int) -> int:
+    """Return the rows that every process pads to, so that all devices hold equally many."""
+    sharding = row_sharding()
+    n_parts = len(sharding.addressable_devices) if sharding else 1
+    return n_parts * round_up(-(-int(cluster.gather(n_rows).max()) // n_parts))
 
 
 def place_rows(array: np.ndarray) -> jax.Array:

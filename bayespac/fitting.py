@@ -15,7 +15,7 @@ from bayespac.certify import UNITS, Ledger, Tally, unit_weights
 from bayespac.contrasts import Contrasts
 from bayespac.data.dataset import Dataset, prepare
 from bayespac.data.encoder import NumberRule
-from bayespac.data.shards import prepare_shard
+from bayespac.data.shards import on_every_process, prepare_shard
 from bayespac.data.threads import column_statistics, take_rows
 from bayespac.devices import DeviceChoice, check_choice, fitting_on
 from bayespac.divergence import evidence_and_divergences
@@ -41,8 +41,6 @@ _LARGEST_FEATURE = 1e30  # sampling is in float32
 def encode(X: Any, y: Any, settings: Settings, is_built_in: bool) -> Dataset:
     prepare_rows: Callable[..., Dataset] = prepare
     if cluster.is_distributed():
-        if not is_built_in:
-            raise ValueError("Rows on several processes need the built-in model. Use one process.")
         prepare_rows = partial(prepare_shard, gather=cluster.gather_json, rank=jax.process_index())
     data = prepare_rows(
         X,
@@ -57,6 +55,17 @@ def encode(X: Any, y: Any, settings: Settings, is_built_in: bool) -> Dataset:
         ]
         encoder = replace(data.encoder, rules=tuple(rules))
         data = replace(data, encoder=encoder, X=encoder.transform(X)[0])
+    _together(partial(_check_sizes, data))
+    return data
+
+
+def _together[T](step: Callable[[], T]) -> T:
+    if cluster.is_distributed():
+        return on_every_process(cluster.gather_json, jax.process_index(), step)
+    return step()
+
+
+def _check_sizes(data: Dataset) -> None:
     low, high, _ = column_statistics(data.X)
     if max(high.max(), -low.min()) > _LARGEST_FEATURE:
         row, feature = np.unravel_index(np.abs(data.X).argmax(), data.X.shape)
@@ -64,7 +73,6 @@ def encode(X: Any, y: Any, settings: Settings, is_built_in: bool) -> Dataset:
             f"Column {data.encoder.features[feature].column!r} is over {_LARGEST_FEATURE:g} times "
             f"its usual size in row {row}. Correct that value, or take logarithms."
         )
-    return data
 
 
 def fit(
@@ -77,7 +85,7 @@ def fit(
 ) -> Fitted:
     check_choice(device)
     data = encode(X, y, settings, is_built_in=model is None)
-    family = _family(model, data, settings)
+    family = _together(partial(_family, model, data, settings))
     with fitting_on(device, len(data.y), len(family.live)):
         fitted = _fit_encoded(data, family, settings, device, progress)
     if len(set(cluster.gather_json(fitted.certificate.to_json()))) > 1:

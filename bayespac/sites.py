@@ -3,6 +3,7 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -23,7 +24,8 @@ class Sites:
 
     def __init__(self, rows: Rows, layout: Layout) -> None:
         self._rows = rows
-        on_one_row = _axes(rows._replace(X=rows.X[:1], y=rows.y[:1]))
+        X, y = (jnp.zeros((1, *array.shape[1:]), array.dtype) for array in (rows.X, rows.y))
+        on_one_row = _axes(rows._replace(X=X, y=y))
         axes = {name: found for name, found in _axes(rows).items() if on_one_row.get(name) == found}
         self._dims = {name: [dim for dim, _ in found] for name, found in axes.items()}
         known = {"feature": [f.name for f in layout.features], "class": list(layout.classes)}

@@ -32,7 +32,7 @@ from bayespac.settings import Settings
 from bayespac.text import printable
 from bayespac.writing import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 differs only in its shorter signature of a user's model
 _SEAL = re.compile(rb"\nbayespac model format (\d{1,6}) sha256 ([0-9a-f]{64})\n\Z")
 _SEAL_LENGTH = 128
 

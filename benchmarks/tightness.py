@@ -37,9 +37,8 @@ def shuffle(X: Any, y: np.ndarray, seed: int) -> list[float]:
     figures += [bounds.clopper_pearson(errors, len(y_held), 0.05), 1 - blind.score(X_test, y_test)]
     # PAC-Bayes-kl and its pair form, with the Gaussian alone as reference and the same shares.
     tally, plain = ledger.overall, ledger.pair_complexity
-    pair_loss = (3 * tally.gibbs - 2 * tally.cross_tandem) / 1.5
     gibbs = bounds.pac_bayes_kl(tally.gibbs, plain, tally.count, cert.gibbs.delta)
-    vote = 1.5 * bounds.pac_bayes_kl(pair_loss, 2 * plain, tally.count, cert.vote.delta)
+    vote = 1.5 * bounds.pac_bayes_kl(tally.pair_loss, 2 * plain, tally.count, cert.vote.delta)
     return [*figures, gibbs, min(vote, 1)]
 
 

@@ -83,6 +83,27 @@ def test_the_file_needs_the_same_model_again(
         load(path, model=positive)
 
 
+def edited(X, y=None, *, layout, edit=None):
+    size = layout.column(X, "size")
+    extra = {
+        None: 0.0,
+        "a band": (size > 2) & (size < 2.1),
+        "far out": -1e3 * jnp.maximum(size - 100, 0),
+        "a flag": layout.column(X, "age") == 1,
+        "a level": (X[:, -2] == 1) & (X[:, -3] == 0) & (size < -3),
+    }[edit]
+    observe(X @ weights(X) + extra, y)
+
+
+def test_an_edit_that_few_rows_reach_is_still_another_model(mixed_table, tmp_path):
+    X, y = mixed_table
+    BayesPACClassifier(edited).fit(X, y == "dog").save(tmp_path / "model.nc")
+    assert load(tmp_path / "model.nc", edited).verify(X, y == "dog")
+    for edit in ("a band", "far out", "a flag", "a level"):
+        with pytest.raises(ValueError, match="not the model that was fitted"):
+            load(tmp_path / "model.nc", partial(edited, edit=edit))
+
+
 def test_a_changed_global_changes_new_fits_and_not_old_ones(fitted_positive, few_rows, monkeypatch):
     X, y = few_rows
     expected = fitted_positive.predict_proba(X)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from bayespac import BayesPACClassifier, devices, load
+from models.tempered import tempered
 from tests.workers import make_table
 
 WORKERS = Path(__file__).with_name("workers.py")
@@ -73,7 +74,16 @@ def test_two_processes_end_with_one_model_that_agrees_with_a_single_process(tmp_
     for rank in (0, 1):
         refusals = json.loads((tmp_path / f"{rank}.json").read_text())
         expected = ["the same rows", "exact copies", "several processes", "Process 1: Column 'a'"]
-        assert [cause in said for cause, said in zip(expected, refusals, strict=True)] == [True] * 4
+        expected.append("Site 'agreement' draws on several rows")
+        assert [cause in said for cause, said in zip(expected, refusals, strict=True)] == [True] * 5
+
+    first, second = (load(tmp_path / f"tempered-{rank}.nc", tempered) for rank in (0, 1))
+    assert first.certificate_ == second.certificate_
+    alone = BayesPACClassifier(tempered).fit(X, y)
+    # Padding that counted would shift both: the smaller part holds one class, and is filled up.
+    assert np.allclose(first.predict_proba(X), alone.predict_proba(X), atol=0.02)
+    evidences = (clf.certificate_.log_evidence.value for clf in (first, alone))
+    assert next(evidences) == pytest.approx(next(evidences), abs=0.3)
 
 
 def test_one_process_dying_ends_the_other_with_an_error(tmp_path):

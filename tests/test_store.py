@@ -82,12 +82,16 @@ def test_labels_and_awkward_names_survive(table, tmp_path, labels):
     assert list(loaded.coef_names_) == list(X.columns)
 
 
-@pytest.mark.parametrize(("name", "model"), [("built-in", None), ("tempered", tempered)])
-def test_files_of_format_1_still_open(name, model):
+@pytest.mark.parametrize(
+    ("version", "name", "model"),
+    [(1, "built-in", None), (1, "tempered", tempered), (2, "tempered", tempered)],
+)
+def test_files_of_each_format_still_open(version, name, model, tmp_path):
     """Never regenerate these files: they stand for the ones that users have."""
     table = pd.read_csv(FIXTURES / "format-1.csv")
-    expected = json.loads((FIXTURES / "format-1.json").read_text())[name]
-    clf = load(FIXTURES / f"format-1-{name}.nc", model)
+    expected = json.loads((FIXTURES / f"format-{version}.json").read_text())[name]
+    load(FIXTURES / f"format-{version}-{name}.nc", model).save(tmp_path / "saved again.nc")
+    clf = load(tmp_path / "saved again.nc", model)
     X = table.drop(columns="y")
     assert np.allclose(clf.predict_proba(X[:5]), expected["probabilities"], atol=1e-6)
     assert clf.predict(X, "guarded").tolist() == expected["guarded"]
@@ -121,7 +125,7 @@ def test_foreign_and_newer_files_are_named(saved, fitted, tmp_path):
         (foreign, "another program wrote it"),
         (b"a,b\n1,2\n", "it is not one"),
         (store.seal(foreign), "contents are damaged"),
-        (store.seal(b"anything", version=2), "newer format 2.*Upgrade"),
+        (store.seal(b"anything", version=99), "newer format 99.*Upgrade"),
     ]:
         path.write_bytes(content)
         with pytest.raises(ValueError, match=cause):

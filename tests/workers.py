@@ -71,8 +71,10 @@ def work(task, folder, rank):
         cluster_detection_method="deactivate",
         heartbeat_timeout_seconds=10,
     )
-    from bayespac import BayesPACClassifier
+    from bayespac import BayesPACClassifier, density
     from bayespac.sampling import sampler
+    from models.tempered import tempered
+    from models.unnormalised import unnormalised
 
     if task == "die" and rank == 1:
         sampler.run = lambda *_: os._exit(9)
@@ -83,17 +85,21 @@ def work(task, folder, rank):
     assert clf.score(X, y) > 0.7
     clf.save(Path(folder, f"{rank}.nc"))
 
+    density.HOST_PLATFORMS = ()  # as on GPUs
+    BayesPACClassifier(tempered).fit(X[mine], y[mine]).save(Path(folder, f"tempered-{rank}.nc"))
+
     overlapping = [slice(400), slice(100, None)][rank]
     spoilt = X[mine].assign(a=X.a[mine] * [1, np.inf][rank])
     refusals = []
-    for rows, labels, group in [
-        (X, y, None),
-        (X[overlapping], y[overlapping], None),
-        (X[mine].assign(patient=X.index[mine] // 4), y[mine], "patient"),
-        (spoilt, y[mine], None),
+    for rows, labels, settings in [
+        (X, y, {}),
+        (X[overlapping], y[overlapping], {}),
+        (X[mine].assign(patient=X.index[mine] // 4), y[mine], {"group_column": "patient"}),
+        (spoilt, y[mine], {}),
+        (X[mine], y[mine], {"model": unnormalised}),
     ]:
         try:
-            BayesPACClassifier(group_column=group).fit(rows, labels)
+            BayesPACClassifier(**settings).fit(rows, labels)
         except ValueError as error:
             refusals.append(str(error))
     Path(folder, f"{rank}.json").write_text(json.dumps(refusals))

@@ -7,6 +7,7 @@ from a sample of their prior rows, which are the only rows that travel.
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,17 @@ _SAMPLE_CELLS = 400_000
 _SKETCH = 2048  # the smallest hashes of each process stand for all of its rows or groups
 
 
+def on_every_process[T](gather: Gather, rank: int, step: Callable[[], T]) -> T:
+    """Take a step that may fail here alone, and raise on every process if it fails on any."""
+    try:
+        result, message = step(), None
+    except (ValueError, TypeError) as error:
+        message = f"Process {rank}: {error}"
+    if failures := list(filter(None, gather(message))):
+        raise ValueError(failures[0])
+    return result
+
+
 def prepare_shard(
     X: Any,
     y: Any,
@@ -42,17 +54,7 @@ def prepare_shard(
     group_column: str | int | None,
 ) -> Dataset:
     """Return this process's rows, encoded as every other process encodes its own."""
-
-    def together[T](step: Callable[[], T]) -> T:
-        """Take a step that may fail here alone, and raise on every process if it fails on any."""
-        try:
-            result, message = step(), None
-        except (ValueError, TypeError) as error:
-            message = f"Process {rank}: {error}"
-        if failures := list(filter(None, gather(message))):
-            raise ValueError(failures[0])
-        return result
-
+    together = partial(on_every_process, gather, rank)
     table = together(lambda: Table(X))
     if any(names != list(table.names) for names in gather(list(together(lambda: table.names)))):
         raise ValueError("The processes have different columns. Give each the same, in one order.")

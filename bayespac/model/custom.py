@@ -15,13 +15,12 @@ from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
 
-from bayespac.devices import place_rows, row_sharding
+from bayespac import cluster
+from bayespac.devices import common_height, place_rows, row_sharding
 from bayespac.model.family import Coordinates, Problem
 from bayespac.model.flat import LABEL_SITE, FlatModel, Latents, Options, RowPlan, Rows, log_priors
 from bayespac.model.layout import Layout
-
-_PROBE_ROWS, _PROBE_POINTS = 7, 3
-type Signature = tuple[float, ...]
+from bayespac.model.signature import Signature, matches, probe_rows, signature_of
 
 
 @jax.tree_util.register_static
@@ -38,7 +37,7 @@ class PinnedModel(FlatModel):
 
     @classmethod
     def of(cls, plain: FlatModel, width: int, signature: Signature) -> "PinnedModel":
-        weights, (X, y) = np.zeros(plain.size), _probe_rows(width, 2)
+        weights, (X, y) = np.zeros(plain.size), probe_rows(width, 2)
         with jax.enable_x64(True):
             row_scores = jax.make_jaxpr(partial(plain.scores, options={}))(weights, X[:1])
             terms = jax.make_jaxpr(partial(plain.terms, options={}))(weights, X, y)
@@ -68,6 +67,22 @@ class CustomFamily:
     has_proper_prior: bool
     signature: Signature
 
+    @classmethod
+    def of(
+        cls, function: Callable[..., Any], layout: Layout, latents: Latents, has_proper_prior: bool
+    ) -> "CustomFamily":
+        """Pin the model as it computes now."""
+        plain = FlatModel(with_layout(function, layout), latents)
+        family = cls(
+            function=function,
+            layout=layout,
+            latents=latents,
+            has_proper_prior=has_proper_prior,
+            signature=signature_of(plain, layout),
+        )
+        vars(family)["flat"] = PinnedModel.of(plain, family.width, family.signature)
+        return family
+
     @property
     def width(self) -> int:
         return len(self.layout.features)
@@ -86,6 +101,7 @@ class CustomFamily:
 
     @cached_property
     def flat(self) -> PinnedModel:
+        """After loading or unpickling, the function must first prove to be the same."""
         plain = FlatModel(with_layout(self.function, self.layout), self.latents)
         different = (
             f"{name_of(self.function)} is not the model that was fitted: {{}}. Pass the original "
@@ -97,9 +113,7 @@ class CustomFamily:
             raise ValueError(
                 different.format(f"it fails on the fit's sites ({error!r})")
             ) from error
-        if len(signature) != len(self.signature) or not np.allclose(
-            signature, self.signature, rtol=1e-6, atol=1e-9, equal_nan=True
-        ):
+        if not matches(signature, self.signature):
             raise ValueError(different.format("its prior, likelihood or predictions differ"))
         return PinnedModel.of(plain, self.width, signature)
 
@@ -107,8 +121,13 @@ class CustomFamily:
         return X
 
     def bind(self, X: np.ndarray, y: np.ndarray) -> Problem:
-        placed = place_rows(X.astype(np.float32, order="C")), place_rows(y.astype(np.int32))
-        rows = Rows(self.flat, *placed, self.options, RowPlan(sharding=row_sharding()))
+        X, y, is_row = X.astype(np.float32, order="C"), y.astype(np.int32), None
+        if cluster.is_distributed():  # vetting has seen to it that masked copies change nothing
+            height = common_height(len(X))
+            is_row = place_rows(np.arange(height) < len(X))
+            X, y = np.resize(X, (height, self.width)), np.resize(y, height)
+        plan = RowPlan(sharding=row_sharding())
+        rows = Rows(self.flat, place_rows(X), place_rows(y), self.options, plan, is_row)
         return Problem(rows, self.live, np.full(self.flat.size, 0.3), Coordinates())
 
     def log_prior(self, weights: np.ndarray) -> np.ndarray:
@@ -142,23 +161,3 @@ def with_layout(function: Callable[..., Any], layout: Layout) -> Callable[..., A
 
 def name_of(function: Callable[..., Any]) -> str:
     return getattr(getattr(function, "func", function), "__name__", "the model")
-
-
-def signature_of(model: FlatModel, layout: Layout) -> Signature:
-    """Return the log density's terms and the class scores at fixed weights and rows."""
-    X, y = _probe_rows(len(layout.features), len(layout.classes))
-    points = np.sin(np.arange(_PROBE_POINTS * model.size) ** 2 + 1.0).reshape(_PROBE_POINTS, -1)
-
-    def probe(weights: Array, X: Array, y: Array) -> Array:
-        values = (*model.terms(weights, X, y, {}), model.scores(weights, X[:1], {}))
-        return jnp.concatenate([jnp.ravel(value) for value in values])
-
-    with jax.enable_x64(True):
-        probes = jax.jit(jax.vmap(probe, (0, None, None)))(points * [[0.1], [0.5], [2]], X, y)
-        return tuple(np.ravel(probes).tolist())
-
-
-def _probe_rows(width: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    X = np.cos(np.arange(_PROBE_ROWS * width) ** 2.0).reshape(_PROBE_ROWS, width)
-    y = np.arange(_PROBE_ROWS, dtype=np.int32) % n_classes
-    return X * np.geomspace(0.5, 8, _PROBE_ROWS)[:, None], y

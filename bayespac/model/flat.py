@@ -102,11 +102,15 @@ class Rows(NamedTuple):
     y: Array
     options: Options
     plan: RowPlan = RowPlan()
+    is_row: Array | None = None  # false for padding
 
     def terms(self, weights: Array) -> Terms:
         X, sharding = self.X, self.plan.sharding
         X = jax.lax.with_sharding_constraint(X, sharding) if sharding else X
-        return self.model.terms(weights, X, self.y, self.options)
+        terms = self.model.terms(weights, X, self.y, self.options)
+        if self.is_row is None:
+            return terms
+        return terms._replace(rows=jnp.where(self.is_row, terms.rows, 0.0))
 
 
 @quick_jit

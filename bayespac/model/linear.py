@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import jax
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
@@ -12,7 +13,7 @@ from jax import Array
 
 from bayespac import cluster
 from bayespac.data.threads import column_statistics, map_rows
-from bayespac.devices import place_rows, row_sharding
+from bayespac.devices import common_height, place_rows
 from bayespac.model.family import Problem
 from bayespac.model.flat import FlatModel, Options, RowPlan, Rows
 from bayespac.model.subspace import INTERCEPT_SCALE, Subspace, informed_basis
@@ -29,16 +30,15 @@ def linear_classifier(
     *,
     scale: Array,
     contrasts: Array | None = None,
-    is_row: Array | bool = True,
 ) -> None:
     """w ~ N(0, scale²), and y ~ sigmoid(w·x), or softmax(w·x) if w has several rows.
 
-    `contrasts` maps the rows of w to classes, and `is_row` masks padding.
+    `contrasts` maps the rows of w to classes.
     """
     w = numpyro.sample("w", dist.Normal(0.0, scale).to_event(2))
     logits = (w if contrasts is None else contrasts @ w) @ X.T  # X @ w costs twice as much
     labels = dist.Bernoulli(logits=logits[0]) if len(w) == 1 else dist.Categorical(logits=logits.T)
-    numpyro.sample("y", labels.mask(is_row), obs=y)
+    numpyro.sample("y", labels, obs=y)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,9 +83,7 @@ class LinearFamily:
         subspace = self._subspace(X)
         sds = np.tile(subspace.sampled_sds, (subspace.contrasts.shape[1], 1))
         model, live, options = _padded_model(sds)
-        sharding = row_sharding()
-        n_parts = len(sharding.addressable_devices) if sharding else 1
-        height = n_parts * _bucket(-(-int(cluster.gather(len(X)).max()) // n_parts), 256)
+        height = common_height(len(X), lambda count: _bucket(count, 256))
         padded = np.zeros((height, options["scale"].shape[1]), np.float32)
 
         def write(rows: slice) -> None:
@@ -93,13 +91,14 @@ class LinearFamily:
             padded[rows, subspace.rank : sds.shape[1]] = 1.0
 
         list(map_rows(write, X.shape))
-        options["is_row"] = place_rows(np.arange(height) < len(X))
         if self.n_classes > 2:
             options["contrasts"] = np.float32(subspace.contrasts)
         labels = np.pad(y.astype(np.int32), (0, height - len(y)))
         placed = place_rows(padded)
-        is_tall = height > _TALL and not sharding and next(iter(placed.devices())).platform == "cpu"
-        bound = Rows(model, placed, place_rows(labels), options, RowPlan(block=_BLOCK * is_tall))
+        is_one_cpu = [device.platform for device in placed.devices()] == ["cpu"]
+        plan = RowPlan(block=_BLOCK if is_one_cpu and height > _TALL else 0)
+        is_row = place_rows(np.arange(height) < len(X))
+        bound = Rows(model, placed, place_rows(labels), jax.device_put(options), plan, is_row)
         return Problem(bound, live, sds.ravel(), subspace, is_log_concave=True)
 
     def draw_prior(self, rng: np.random.Generator, count: int) -> np.ndarray:

@@ -12,8 +12,9 @@ from jax import Array
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
 
+from bayespac import cluster
 from bayespac.data.limits import MAX_WEIGHTS
-from bayespac.model.custom import CustomFamily, name_of, signature_of, with_layout
+from bayespac.model.custom import CustomFamily, name_of, with_layout
 from bayespac.model.flat import LABEL_SITE, FlatModel, Latents, Trace
 from bayespac.model.layout import Layout
 from bayespac.model.likelihood import LABEL_DISTRIBUTIONS, scores_of, unwrap
@@ -55,13 +56,9 @@ def vet(
                 "Give it a plain, proper distribution, or use a prior_fraction above 0."
             )
         _check_independence(model, X, y, needs_fixed_prior)
-    return CustomFamily(
-        function=function,
-        layout=layout,
-        latents=latents,
-        has_proper_prior=not improper,
-        signature=signature_of(model, layout),
-    )
+        if cluster.is_distributed():
+            _check_rows_are_separable(model, X, y)
+    return CustomFamily.of(function, layout, latents, has_proper_prior=not improper)
 
 
 def _sketch(
@@ -214,6 +211,29 @@ def _check_independence(
             raise ValueError(
                 f"The prior of site {name!r} depends on the data, which prior_fraction=0 forbids. "
                 "Give it fixed parameters, or use a prior_fraction above 0."
+            )
+
+
+def _check_rows_are_separable(model: FlatModel, X: np.ndarray, y: np.ndarray) -> None:
+    """Processes pad their rows to one length, and only the labels' site can be masked."""
+
+    def by_site(weights: Array, X: Array, y: Array) -> dict[str, Array]:
+        sites = model.trace(weights, X, y, {})
+        found = {n: site["value"] for n, site in sites.items() if site["type"] == "deterministic"}
+        for name, site in sites.items():
+            if site["type"] == "sample":
+                power = 1.0 if site["scale"] is None else site["scale"]
+                found[name] = jnp.sum(power * site["fn"].log_prob(site["value"]))
+        return found | {LABEL_SITE: model.terms(weights, X, y, {}).rows[0]}
+
+    weights = np.random.default_rng(0).normal(0, 0.3, model.size)
+    on_all, on_one = (jax.jit(by_site)(weights, X[:count], y[:count]) for count in (len(X), 1))
+    for name, value in on_all.items():
+        if value.shape == on_one[name].shape and not _is_close(value, on_one[name]):
+            raise ValueError(
+                f"Site {name!r} draws on several rows at once, but with rows on several processes "
+                f"only site {LABEL_SITE!r} may use them, each row alone. Change it, or use one "
+                "process."
             )
 
 

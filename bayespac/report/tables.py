@@ -145,8 +145,7 @@ def compare_bounds(ledger: Ledger) -> pd.DataFrame:
         # Only draws from different chains are independent. These pair losses allow for that.
         tandem = ((chains - 1) * tally.cross_tandem + tally.gibbs) / chains
         found["vote", "tandem"] = bounds.tandem(tandem, ledger.pair_complexity, *single[1:])
-        pair_loss = (3 * tally.gibbs - 2 * tally.cross_tandem) / 1.5
-        pair = bounds.pac_bayes_kl(pair_loss, 2 * ledger.pair_complexity, *single[1:])
+        pair = bounds.pac_bayes_kl(tally.pair_loss, 2 * ledger.pair_complexity, *single[1:])
         found["vote", "pairs"] = min(1.5 * pair, 1.0)
     found["guarded", "test set"] = ledger.guarded_bound(tally, whole)
     found["stochastic", "PAC-Bayes-kl"] = bounds.pac_bayes_kl(tally.stochastic, *single)
