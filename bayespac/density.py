@@ -207,8 +207,7 @@ def _constant_on_device(q: Gaussian, at_mean: Terms) -> Values:
 
 @quick_jit
 def _terms(rows: Rows, weights: Array) -> Terms:
-    with jax.default_matmul_precision("highest"):
-        return rows.terms(weights)
+    return rows.terms(weights)
 
 
 @quick_jit

@@ -1,43 +1,46 @@
-"""Run the GPU tests, then compare with NumPyro's own NUTS on the same card."""
+"""Run the GPU tests, then compare with NumPyro's own NUTS on the same card.
+
+The measure is that of speed.py. docs/scaling.md has the method.
+"""
 
 import argparse
 import subprocess
 import sys
-import time
 from pathlib import Path
+from typing import Any
 
 import peers
 import speed
 import tables
 
-from bayespac import BayesPACClassifier
-
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shape", default="1000000x100")
-    parser.add_argument("--device", default="gpu", help="cpu rehearses the comparison")
+    parser.add_argument("--samplers", nargs="*", default=list(peers.ON_GPU))
+    parser.add_argument("--skip-tests", action="store_true")
     options = parser.parse_args()
-    # First, and in a process of their own, since JAX takes most of a card's memory.
-    tests = Path(__file__).parents[1] / "tests" / "test_gpu.py"
-    if failed := subprocess.run([sys.executable, "-m", "pytest", "-n", "0", tests]).returncode:
-        return failed
+    # Everything runs in a process of its own, since JAX takes most of a card's memory.
+    find_card = "import jax; print(jax.devices('gpu')[0].device_kind, 'under jax', jax.__version__)"
+    tests = ["-m", "pytest", "-q", "-n", "0", str(Path(__file__).parents[1] / "tests/test_gpu.py")]
+    for arguments in (["-c", find_card], tests)[: 2 - options.skip_tests]:
+        if failed := subprocess.run([sys.executable, *arguments]).returncode:
+            return failed
 
-    X, y = tables.load(options.shape, Path())
-    for seed in (0, 1):  # the first compiles
-        start = time.perf_counter()
-        clf = BayesPACClassifier(device=options.device, random_state=seed).fit(X, y)
-        seconds = time.perf_counter() - start
-    runs = {"bayespac": (seconds, *speed.diagnose(clf._fitted.posterior.quantities()))}
-    problem, _ = speed.regression(X, y)
-    for metric in ("diagonal", "dense"):
-        run = peers.numpyro_nuts(problem, metric == "dense", chains=1, vectorised=8, draws=1000)
-        start = time.perf_counter()
-        draws = run(0)
-        runs[f"NumPyro, {metric}"] = (time.perf_counter() - start, *speed.diagnose(draws))
-    tables.print_header(f"On {clf.certificate_.sampler.device}", "Seconds", "R-hat", "ESS/s")
-    for name, (seconds, ess, r_hat) in runs.items():
-        tables.print_row(name, f"{seconds:.1f}", f"{r_hat:.3f}", f"{ess / seconds:,.0f}")
+    tables.print_header("Sampler", "Seconds", "ESS", "R-hat", "ESS/s", "Whole process, s")
+    results: dict[str, dict[str, Any]] = {}
+    for name in (speed.OURS, *options.samplers):
+        draws = peers.ON_GPU[name].chains * peers.GPU_DRAWS if name in peers.ON_GPU else 0
+        best_rate = speed.best_peer(results)[1]
+        found = results[name] = speed.in_own_process(name, options.shape, Path(), best_rate, draws)
+        forms = {"seconds": ".1f", "ess": ",.0f", "r_hat": ".3f", "whole_process": ".0f"}
+        *figures, whole = (
+            format(found[k], form) if k in found else "" for k, form in forms.items()
+        )
+        tables.print_row(name, *figures, found.get("problem") or speed.cell(found), whole)
+    name, rate = speed.best_peer(results)
+    if rate:
+        print(f"\n{results[speed.OURS]['rate'] / rate:.1f} times the best peer, {name}")
     return 0
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 CHAINS = max(os.cpu_count() or 2, 2)
 DRAWS = max(4000 // CHAINS, 1000)
-WARM_UP = 1000
+WARM_UP = GPU_DRAWS = 1000
 
 # Takes a seed and returns weights shaped (chain, draw, score, column).
 type Run = Callable[[int], np.ndarray]
@@ -126,4 +126,27 @@ PEERS: dict[str, Callable[[Regression], Run]] = {
     "NumPyro, diagonal": lambda problem: numpyro_nuts(problem, dense=False),
     "nutpie": lambda problem: nutpie_nuts(problem, low_rank=False),
     "CmdStan": cmdstan_nuts,
+}
+
+
+class OnGpu(NamedTuple):
+    """NumPyro with its chains vectorised on one card."""
+
+    chains: int
+    dense: bool = False
+    precision: str = "highest"  # JAX's own default rounds products to TF32
+
+    def __call__(self, problem: Regression) -> Run:
+        import jax
+
+        jax.config.update("jax_default_matmul_precision", self.precision)
+        return numpyro_nuts(problem, self.dense, chains=1, vectorised=self.chains, draws=GPU_DRAWS)
+
+
+ON_GPU = {
+    "NumPyro, 64 chains": OnGpu(64),
+    "NumPyro, 64 chains, dense": OnGpu(64, dense=True),
+    "NumPyro, 16 chains": OnGpu(16),
+    "NumPyro, 16 chains, TF32": OnGpu(16, precision="default"),
+    "NumPyro, 1 chain, TF32": OnGpu(1, precision="default"),
 }

@@ -79,7 +79,7 @@ def measure(sampler: str, table: str, folder: Path, parent: Connection) -> None:
     else:
         problem, contrasts = regression(X, y)
         try:
-            run = peers.PEERS[sampler](problem)
+            run = (peers.PEERS | peers.ON_GPU)[sampler](problem)
         except (ImportError, ValueError) as error:
             parent.send(f"not installed ({error})")
             return
@@ -98,9 +98,14 @@ def measure(sampler: str, table: str, folder: Path, parent: Connection) -> None:
     parent.send(sorted(runs, key=lambda run: run["rate"])[len(runs) // 2])
 
 
-def in_own_process(sampler: str, table: str, folder: Path, best_rate: float) -> dict[str, Any]:
+def in_own_process(
+    sampler: str,
+    table: str,
+    folder: Path,
+    best_rate: float,
+    most_ess: int = peers.CHAINS * peers.DRAWS,
+) -> dict[str, Any]:
     """Measure a sampler, stopping it once even independent draws could not beat `best_rate`."""
-    most_ess = peers.CHAINS * peers.DRAWS
     patience = min(max(most_ess / max(best_rate, 1e-9), 20), MOST_SECONDS)
     settings = {"JAX_NUM_CPU_DEVICES": str(peers.CHAINS)} if "NumPyro" in sampler else {}
     if "NumPyro" in sampler and table in MANY_CLASSES:

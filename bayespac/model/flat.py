@@ -60,7 +60,8 @@ class FlatModel:
             return value
 
         model = handlers.substitute(self.function, substitute_fn=value_of)
-        return handlers.trace(model).get_trace(X, y, **options)
+        with jax.default_matmul_precision("highest"):  # GPUs would round products to TF32
+            return handlers.trace(model).get_trace(X, y, **options)
 
     def terms(self, weights: Array, X: Array, y: Array, options: Options) -> Terms:
         prior = factors = jnp.zeros(())
