@@ -20,10 +20,16 @@ type DeviceChoice = Literal["auto", "cpu", "gpu"]
 LARGE_WORK = 1_000_000
 _LARGE_MATRIX = 600  # weights; from here the Gaussian fit gains from BLAS's threads
 
-# Level 1 compiles in half the time and runs as fast: the products are library calls.
 quick_jit = partial(
     jax.jit,
-    compiler_options={"xla_backend_optimization_level": 1, "xla_cpu_prefer_vector_width": 512},
+    compiler_options={
+        # Level 1 compiles in half the time and runs as fast: the products are library calls.
+        "xla_backend_optimization_level": 1,
+        "xla_cpu_prefer_vector_width": 512,
+        # Racing GPU kernels takes seconds for each shape, and the winner decides the rounding.
+        "xla_gpu_autotune_level": 0,
+        "xla_gpu_enable_triton_gemm": False,
+    },
 )
 
 _active: ContextVar[list[Any]] = ContextVar("devices")

@@ -5,9 +5,10 @@ twice as fast as one of double the size.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 from os import getpid
+from threading import current_thread, main_thread
 
 import jax
 
@@ -24,12 +25,21 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 def in_lanes[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Return `work` of each item, the first on this thread and the others beside it."""
+    others = [_start(partial(work, item)) for item in items[1:]]
+    return [work(items[0]), *(other.result() for other in others)]
+
+
+def interruptibly[R](work: Callable[[], R]) -> R:
+    """Return `work`, while the main thread is free to see Ctrl-C, as it is not when compiling."""
+    return _start(work).result() if current_thread() is main_thread() else work()
+
+
+def _start[R](work: Callable[[], R]) -> Future[R]:
     # These JAX settings belong to the calling thread.
     float64, device = jax.config.jax_enable_x64, jax.config.jax_default_device
 
-    def beside(item: T) -> R:
+    def beside() -> R:
         with jax.enable_x64(float64), jax.default_device(device):
-            return work(item)
+            return work()
 
-    others = [_pool(getpid()).submit(beside, item) for item in items[1:]]
-    return [work(items[0]), *(other.result() for other in others)]
+    return _pool(getpid()).submit(beside)

@@ -246,3 +246,24 @@ def test_help_bounds_and_theory_need_no_jax():
         "assert 'jax' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_ctrl_c_ends_a_fit_whose_sampler_never_returns(data, tmp_path):
+    script = """
+import os, signal, threading
+from bayespac import cli
+from bayespac.sampling import chains
+
+def stuck(*arguments):
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # deaf, like the compiler
+    os.kill(os.getpid(), signal.SIGINT)
+    threading.Event().wait()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+chains.advance = stuck
+cli.main()
+"""
+    command = [sys.executable, "-c", script, "fit", "data.csv", "--target", "y", "--out", "m.nc"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
+    assert done.returncode == 130, done.stderr.decode()
+    assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]

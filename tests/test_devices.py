@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from bayespac import BayesPACClassifier, devices, load
+from bayespac.sampling.plan import chains_for
 from models.tempered import tempered
 from tests.workers import make_table
 
@@ -91,3 +92,18 @@ def test_one_process_dying_ends_the_other_with_an_error(tmp_path):
     assert statuses[1] == 9, log
     assert statuses[0] != 0
     assert not list(tmp_path.glob("*.nc"))
+
+
+@pytest.mark.parametrize(
+    ("batch", "n_weights", "chains"),
+    [
+        (16, 3, 16),
+        (16, 50_000, 16),
+        (128, 101, 128),
+        (256, 101, 256),
+        (256, 1000, 32),
+        (256, 20_001, 16),
+    ],
+)
+def test_automatic_chains_fill_a_device_as_far_as_their_draws_fit(batch, n_weights, chains):
+    assert chains_for(batch, n_weights) == chains

@@ -12,6 +12,8 @@ from bayespac import __version__
 from bayespac.cli import fit, plan, predict, verify
 from bayespac.text import printable
 
+_INTERRUPTED = 130
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -42,6 +44,11 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {printable(message)}\n"
     try:
         app()
+    except SystemExit as end:
+        if end.code == _INTERRUPTED:  # an orderly exit would wait for a thread that is compiling
+            sys.stderr.flush()
+            os._exit(_INTERRUPTED)
+        raise
     except BrokenPipeError:  # the reader has all that it wants, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:

@@ -8,11 +8,12 @@ import threading
 from collections.abc import Callable
 from itertools import takewhile
 
+import jax
 import numpy as np
 from scipy.special import logsumexp
 
 from bayespac.density import Whitened
-from bayespac.parallel import in_lanes
+from bayespac.parallel import in_lanes, interruptibly
 from bayespac.sampling.nuts import Position, Steps, Transition, advance
 from bayespac.sampling.plan import Kernel
 
@@ -126,13 +127,10 @@ class Chains:
         padded_betas = np.zeros(self._room, np.float32)
         padded_betas[:count] = betas
         steps = Steps(np.float32(kernel.step_size), kernel.depth, np.float32(kernel.largest_kick))
-        end, record = advance(
-            self.target.remainder, start, momenta, seeds, steps, padded_betas, count
-        )
-        record = Transition(*(np.asarray(field)[:count].swapaxes(0, 1).copy() for field in record))
-        return Position(*map(np.asarray, end)), record._replace(
-            z=record.z[..., density.problem.live]
-        )
+        arguments = self.target.remainder, start, momenta, seeds, steps, padded_betas, count
+        end, record = interruptibly(lambda: jax.device_get(advance(*arguments)))
+        record = Transition(*(field[:count].swapaxes(0, 1).copy() for field in record))
+        return end, record._replace(z=record.z[..., density.problem.live])
 
 
 def _joined[T: (Position, Transition)](parts: list[T], axis: int) -> T:
