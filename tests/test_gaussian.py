@@ -7,7 +7,7 @@ import pytest
 from bayespac import BayesPACClassifier, approximate, density
 from bayespac.gaussian import low_rank
 from bayespac.gaussian.dense import laplace, refine
-from bayespac.gaussian.distribution import Gaussian, elbo
+from bayespac.gaussian.distribution import Gaussian, LowRankRoot, elbo
 from bayespac.portable import beside, library, to_device
 
 SIZE = 12
@@ -70,6 +70,16 @@ def test_a_low_rank_fit_beats_the_best_diagonal_one(place, monkeypatch):
     fitted = low_rank.fit_low_rank(evaluate, start, rng)
     assert best_diagonal / 4 < elbo(evaluate, fitted, rng) < 0.1
     assert np.allclose(checked(fitted).mean, mean, atol=0.1)
+
+
+def test_a_low_rank_gaussian_takes_the_means_and_variances_of_draws():
+    rng = np.random.default_rng(0)
+    basis, core = np.linalg.qr(rng.normal(size=(SIZE, 2)))[0].T, np.diag([0.5, 2.0])
+    q = Gaussian(np.zeros(SIZE), LowRankRoot(np.ones(SIZE), basis, core), 0.0)
+    z = rng.normal(1, np.linspace(1, 3, SIZE), (4, 50, SIZE))
+    wider = checked(low_rank.match_variances(q, z))
+    assert np.allclose(wider.mean, q.points(z).mean((0, 1)))
+    assert np.allclose(np.sum(root_of(wider) ** 2, axis=1), q.points(z).var((0, 1)))
 
 
 @places

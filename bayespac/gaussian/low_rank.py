@@ -31,6 +31,16 @@ def fit_low_rank(evaluate: Evaluate, q: Gaussian, rng: np.random.Generator) -> G
     return _fit_diagonal(evaluate, q, rng, steps=24)
 
 
+def match_variances(q: Gaussian, z: np.ndarray) -> Gaussian:
+    """Give `q` the means and variances of draws in its own coordinates. Correlations stay."""
+    assert isinstance(q.root, LowRankRoot)
+    draws = q.points(z.reshape(-1, z.shape[-1]))
+    # A weight that never moved keeps some width.
+    factors = np.sqrt(np.maximum(draws.var(0) / q.root.variances(), 0.25))
+    root = q.root._replace(scales=q.root.scales * factors)
+    return Gaussian(draws.mean(0), root, q.log_det + np.log(factors).sum())
+
+
 def _fit_diagonal(
     evaluate: Evaluate, q: Gaussian, rng: np.random.Generator, steps: int
 ) -> Gaussian:

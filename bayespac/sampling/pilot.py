@@ -12,6 +12,7 @@ import numpy as np
 from bayespac.density import Whitened
 from bayespac.gaussian.dense import match_moments
 from bayespac.gaussian.distribution import DenseRoot
+from bayespac.gaussian.low_rank import match_variances
 from bayespac.sampling.chains import Chains
 from bayespac.sampling.nuts import Transition
 from bayespac.sampling.plan import LOWEST_RUNG, Kernel, Plan
@@ -43,9 +44,11 @@ def make_plan(target: Whitened, rng: np.random.Generator, n_chains: int) -> Plan
     annealing = _annealing_steps(chains.log_weights)
     best = first = _try_kernels(chains, Kernel(0), rng)
     metric = None
-    if first.time > _SLOW and isinstance(target.q.root, DenseRoot):
-        # The ELBO favours a q that is too narrow wherever the posterior is skewed or curved.
-        wider = target.density.whiten(match_moments(target.q, first.z))
+    # The ELBO favours a q that is too narrow wherever the posterior is skewed or curved.
+    is_dense = isinstance(target.q.root, DenseRoot)
+    if first.time > _SLOW or (first.kernel.extra_depth and not is_dense):
+        refit = match_moments if is_dense else match_variances
+        wider = target.density.whiten(refit(target.q, first.z))
         chains.move_to(wider)
         second = _try_kernels(chains, Kernel(max(first.kernel.rung - 1, 0)), rng)
         if second.time * second.steps < first.time * first.steps:
