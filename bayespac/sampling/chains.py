@@ -6,6 +6,7 @@ invariant keeps it so, which is what the certificate rests on.
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from itertools import takewhile
 
 import jax
@@ -39,7 +40,7 @@ class Chains:
 
         The chains then target q^(1 - beta) t^beta, and `log_weights` holds each one's ln W.
         """
-        self.count, self._beta = count, beta
+        self.count, self._beta, self._has_run = count, beta, False
         z = rng.standard_normal((count, candidates, target.density.size), np.float32)
         remainders = target.evaluate(z.reshape(count * candidates, -1))[0]
         log_weights = beta * (target.constant - remainders.reshape(count, candidates))
@@ -92,13 +93,16 @@ class Chains:
         stride = int(np.clip(_WORK_PER_CALL[density.devices[0].platform] // work, 1, self._room))
         blocks = [betas[first : first + stride] for first in range(0, len(betas), stride)]
         interrupted = threading.Event()
+        # The first run may compile. Later calls with little work are not worth another thread.
+        is_brief, self._has_run = self._has_run and stride > 1, True
 
         def run_lane(halves: np.ndarray) -> tuple[Position, Transition]:
             chains = slice(halves[0] * half, (halves[-1] + 1) * half)
             position, records = Position(*(field[chains] for field in self._position)), []
             rngs = [self._rngs[k] for k in halves]
             for block in takewhile(lambda _: not interrupted.is_set(), blocks):
-                position, record = self._advance(position, rngs, kernel, block)
+                move = partial(self._advance, position, rngs, kernel, block)
+                position, record = move() if is_brief else interruptibly(move)
                 records.append(record)
                 if advanced and halves[0] == 0:
                     advanced(len(block))
@@ -127,8 +131,8 @@ class Chains:
         padded_betas = np.zeros(self._room, np.float32)
         padded_betas[:count] = betas
         steps = Steps(np.float32(kernel.step_size), kernel.depth, np.float32(kernel.largest_kick))
-        arguments = self.target.remainder, start, momenta, seeds, steps, padded_betas, count
-        end, record = interruptibly(lambda: jax.device_get(advance(*arguments)))
+        moved = advance(self.target.remainder, start, momenta, seeds, steps, padded_betas, count)
+        end, record = jax.tree.map(np.asarray, moved)
         record = Transition(*(field[:count].swapaxes(0, 1).copy() for field in record))
         return end, record._replace(z=record.z[..., density.problem.live])
 
