@@ -105,13 +105,17 @@ class Density:
         room = _LOGITS_PER_GPU * len(self.devices) // logits_per_point
         return 1 << (int(np.clip(room, *_GPU_BATCHES)).bit_length() - 1)
 
+    @property
+    def is_on_host(self) -> bool:
+        return self.devices[0].platform in HOST_PLATFORMS
+
     @cached_property
     def padding(self) -> "Padding":
         return Padding(self.problem.live, self.problem.rows.model.size, self.batch)
 
     def place(self, q: Gaussian) -> Gaussian:
         """Put `q` where it is best fitted. A CPU's memory is the host's, so there it stays."""
-        return q if self.devices[0].platform in HOST_PLATFORMS else to_device(q)
+        return q if self.is_on_host else to_device(q)
 
     def whiten(self, q: Gaussian) -> "Whitened":
         rows = self.problem.rows
@@ -148,7 +152,7 @@ class Whitened:
             results = [_remainders(self.remainder, each) for each in batches[first : first + share]]
             return jax.tree.map(np.asarray, results) if library(z) is np else results
 
-        lanes = in_lanes(run, range(0, len(batches), share))
+        lanes = in_lanes(run, range(0, len(batches), share), may_stall=not self.density.is_on_host)
         return _from_batches(self.density.padding, z, [batch for lane in lanes for batch in lane])
 
 

@@ -15,20 +15,17 @@ from bayespac import cluster
 
 type DeviceChoice = Literal["auto", "cpu", "gpu"]
 
-# Below this many rows × weights, launching work on a GPU or on several devices costs more than
-# it saves.
-LARGE_WORK = 1_000_000
+# Below this many rows × weights, a CPU usually finishes a fit before a GPU has compiled it.
+LARGE_WORK = 10_000_000
 _LARGE_MATRIX = 600  # weights; from here the Gaussian fit gains from BLAS's threads
 
+# GPU compiling is slow, but with autotuning and Triton off, sampling takes 15 times as long.
 quick_jit = partial(
     jax.jit,
     compiler_options={
         # Level 1 compiles in half the time and runs as fast: the products are library calls.
         "xla_backend_optimization_level": 1,
         "xla_cpu_prefer_vector_width": 512,
-        # Racing GPU kernels takes seconds for each shape, and the winner decides the rounding.
-        "xla_gpu_autotune_level": 0,
-        "xla_gpu_enable_triton_gemm": False,
     },
 )
 

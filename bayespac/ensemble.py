@@ -108,7 +108,8 @@ class Ensemble:
         firsts = np.arange(0, max(len(X), 1), block)
         with jax.enable_x64(True):
             arguments = self._on(device)
-            lanes = in_lanes(run, np.array_split(firsts, min(_LANES[device.platform], len(firsts))))
+            parts = np.array_split(firsts, min(_LANES[device.platform], len(firsts)))
+            lanes = in_lanes(run, parts, may_stall=device.platform != "cpu")
         blocks = (answers for lane in lanes for answers in lane)
         return [np.concatenate(answer) for answer in zip(*blocks, strict=True)]
 

@@ -23,10 +23,14 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MOST_LANES - 1, thread_name_prefix=f"bayespac-{process}")
 
 
-def in_lanes[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Return `work` of each item, the first on this thread and the others beside it."""
+def in_lanes[T, R](work: Callable[[T], R], items: Sequence[T], may_stall: bool = False) -> list[R]:
+    """Return `work` of each item, the first on this thread and the others beside it.
+
+    Work that `may_stall` for seconds, as in a GPU's compiler, leaves the main thread free.
+    """
     others = [_start(partial(work, item)) for item in items[1:]]
-    return [work(items[0]), *(other.result() for other in others)]
+    first = partial(work, items[0])
+    return [interruptibly(first) if may_stall else first(), *(other.result() for other in others)]
 
 
 def interruptibly[R](work: Callable[[], R]) -> R:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import log_expit
 
-from bayespac import BayesPACClassifier, approximate, devices, load
+from bayespac import BayesPACClassifier, approximate, devices, load, parallel
 from bayespac.model.linear import LinearFamily
 from models.label_noise import label_noise
 
@@ -31,7 +31,8 @@ def fit_gaussian(X, y):
     return approximate.approximate(family, X, y, np.random.default_rng(0))
 
 
-def test_large_tables_go_to_the_gpu_and_agree_with_the_cpu(large):
+def test_large_tables_go_to_the_gpu_and_agree_with_the_cpu(large, monkeypatch):
+    monkeypatch.setattr(devices, "LARGE_WORK", 1e6)
     on_gpu, on_cpu = (BayesPACClassifier(device=name).fit(*large) for name in ("auto", "cpu"))
     assert on_gpu.certificate_.sampler.device != on_cpu.certificate_.sampler.device == "cpu"
     assert on_gpu.certificate_.sampler.device in " ".join(str(on_gpu.certificate_).split())
@@ -58,6 +59,7 @@ def test_the_log_density_is_that_of_float64(large):
 
 
 def test_a_gaussian_fit_sends_back_only_flags_and_its_result(large, monkeypatch):
+    monkeypatch.setattr(parallel, "interruptibly", lambda work: work())  # guards are per thread
     fetched, device_get = [], jax.device_get
     monkeypatch.setattr(jax, "device_get", lambda tree: fetched.append(tree) or device_get(tree))
     with devices.fitting_on("gpu", *large[0].shape), jax.transfer_guard_device_to_host("disallow"):

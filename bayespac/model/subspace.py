@@ -9,12 +9,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
 from bayespac import cluster
 from bayespac.data.threads import map_rows
 from bayespac.model.family import Coordinates
 from bayespac.model.flat import scatter
+from bayespac.parallel import interruptibly
 
 INTERCEPT_SCALE = 5.0
 _LARGEST_DECOMPOSITION = 4096
@@ -109,11 +109,11 @@ def informed_basis(unrotated: Subspace, X: np.ndarray) -> np.ndarray | None:
 
     if len(X) < min(n_columns, _LARGEST_DECOMPOSITION) and not cluster.is_distributed():
         rows = unrotated.rotate(X)
-        axes, roots, _ = scipy.linalg.svd(rows.T, full_matrices=False, check_finite=False)
+        axes, roots, _ = interruptibly(lambda: np.linalg.svd(rows.T, full_matrices=False))
         eigenvalues = roots**2
     elif 0 < n_columns <= _LARGEST_DECOMPOSITION:
         gram = cluster.total(sum(map_rows(gram_of, X.shape)))
-        eigenvalues, axes = scipy.linalg.eigh(gram, driver="evd", check_finite=False)
+        eigenvalues, axes = interruptibly(lambda: np.linalg.eigh(gram))
     else:
         return None
     if not eigenvalues.max() < _LARGEST_EIGENVALUE:
