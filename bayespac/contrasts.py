@@ -12,7 +12,6 @@ import numpy as np
 from bayespac import cluster
 from bayespac.data.dataset import Dataset
 from bayespac.data.encoder import Feature
-from bayespac.data.threads import column_statistics
 from bayespac.model.linear import LinearFamily
 from bayespac.posterior import Posterior
 
@@ -27,8 +26,11 @@ class Contrasts:
 
     @classmethod
     def of(cls, data: Dataset, family: LinearFamily) -> "Contrasts":
-        features, counts = data.encoder.features, cluster.total(column_statistics(data.X)[2])
+        features = data.encoder.features
         levels = [j for j, feature in enumerate(features) if feature.kind in ("level", "pooled")]
+        counts = np.zeros(len(features))
+        counts[levels] = [data.X[:, j].sum() for j in levels]
+        counts = cluster.total(counts)
         by_count = sorted(levels, key=lambda j: (counts[j], -j))
         baselines = {features[j].column: j for j in by_count}
         hidden = {*baselines.values(), *(j for j in levels if not counts[j])}

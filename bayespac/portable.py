@@ -1,8 +1,7 @@
 """Float64 steps that are written once and run where their arrays lie.
 
 On JAX arrays a step is compiled and its results stay on the device. On NumPy arrays it runs as
-it is, which spares a CPU the compiling. So no step may branch on an array's values in Python,
-or call another step, which jax 0.11 would refuse to compile.
+it is, which spares a CPU the compiling. So no step may branch on an array's values in Python.
 """
 
 from collections.abc import Callable
@@ -24,7 +23,9 @@ def portable[**P, R](step: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(step)
     def run(*arguments: P.args, **options: P.kwargs) -> R:
-        if library(arguments) is np:
+        # Within another step it is being compiled already.
+        leaves = jax.tree.leaves(arguments)
+        if library(leaves) is np or any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
             return step(*arguments, **options)
         with jax.enable_x64(True):
             return compiled(*arguments, **options)
@@ -70,7 +71,7 @@ def signs(like: Any, rng: np.random.Generator, *shape: int) -> Values:
 
 @partial(quick_jit, static_argnums=1)
 def _normals(seed: Values, shape: tuple[int, ...]) -> Values:
-    # Single precision compiles several times faster, and these only probe a density.
+    # Single precision suffices, since these only probe a density.
     key = jax.random.wrap_key_data(seed, impl="threefry2x32")
     return jax.random.normal(key, shape, jnp.float32).astype(float)
 

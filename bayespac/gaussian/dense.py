@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from bayespac.gaussian.distribution import DenseRoot, Evaluate, Gaussian
+from bayespac.gaussian.distribution import DenseRoot, Evaluate, Gaussian, mean_log_ratio
 from bayespac.portable import Values, beside, either, library, normals, portable
 
 _PROBE = 0.05  # finite-difference step, in sds of the current fit
@@ -98,7 +98,7 @@ def _ascend(
 ) -> tuple[_Ascent, Values]:
     xp, q, size = library(z), state.q, z.shape[1]
     state = state._replace(steps_left=state.steps_left - 1)
-    estimate = xp.mean(values - q.log_density_at(z))
+    estimate = mean_log_ratio(q, z, values)
     # If not, the last step overshot, or q reaches where the density is undefined.
     is_sound = xp.isfinite(gradients).all() & (estimate > state.best_elbo - 10 - size)
     gradients = either(is_sound, gradients, -z)

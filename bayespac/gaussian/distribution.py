@@ -97,9 +97,9 @@ type Evaluate = Callable[[Gaussian, Values], tuple[Values, Values]]
 def elbo(evaluate: Evaluate, q: Gaussian, rng: np.random.Generator) -> float:
     """Estimate E_q[ln t - ln q], a lower bound on the log evidence."""
     z = normals(q, rng, 256, len(q.mean))
-    return float(jax.device_get(_mean_log_ratio(q, z, evaluate(q, z)[0])))
+    return float(jax.device_get(mean_log_ratio(q, z, evaluate(q, z)[0])))
 
 
 @portable
-def _mean_log_ratio(q: Gaussian, z: Values, log_t: Values) -> Values:
+def mean_log_ratio(q: Gaussian, z: Values, log_t: Values) -> Values:
     return (log_t - q.log_density_at(z)).mean()

@@ -68,20 +68,29 @@ class FlatModel:
         for name, site in self.trace(weights, X, y, options).items():
             if site["type"] != "sample":
                 continue
-            power = 1.0 if site["scale"] is None else site["scale"]
             if name == LABEL_SITE:
-                rows = power * log_likelihoods(site["fn"], site["value"])
-                continue
-            log_density = jnp.sum(power * site["fn"].log_prob(site["value"]))
-            if site["is_observed"]:
-                factors += log_density
+                rows = _power(site) * log_likelihoods(site["fn"], site["value"])
+            elif site["is_observed"]:
+                factors += log_density_of(site)
             else:
-                prior += log_density + site["log_jacobian"]
+                prior += log_density_of(site) + site["log_jacobian"]
         return Terms(prior, rows, factors)
 
     def scores(self, weights: Array, X: Array, options: Options) -> Array:
         """Return the class scores of the rows. The model is given no labels."""
         return scores_of(self.trace(weights, X, None, options)[LABEL_SITE]["fn"], len(X))
+
+    def scores_alone(self, weights: Array, X: Array) -> Array:
+        """Return the class scores that the model gives each row when it sees no other."""
+        return jax.vmap(lambda row: self.scores(weights, row[None], {})[:, 0], out_axes=1)(X)
+
+
+def log_density_of(site: dict[str, Any]) -> Array:
+    return jnp.sum(_power(site) * site["fn"].log_prob(site["value"]))
+
+
+def _power(site: dict[str, Any]) -> Array | float:
+    return 1.0 if site["scale"] is None else site["scale"]
 
 
 @jax.tree_util.register_static

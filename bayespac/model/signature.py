@@ -22,7 +22,7 @@ def signature_of(model: FlatModel, layout: Layout) -> Signature:
 
     def probe(weights: Array, X: Array, y: Array, varied: Array) -> tuple[Array, Array]:
         values = (*model.terms(weights, X, y, {}), model.scores(weights, X[:1], {}))
-        scores = jax.vmap(lambda row: model.scores(weights, row[None], {})[:, 0])(varied)
+        scores = model.scores_alone(weights, varied).T
         # Probabilities, since huge scores may differ from one processor to the next.
         chances = jax.nn.sigmoid(scores) if scores.shape[1] == 1 else jax.nn.softmax(scores)
         marks = 2 + np.cos(np.arange(scores.size) ** 2.0).reshape(scores.shape)

@@ -15,7 +15,7 @@ from numpyro.distributions.transforms import biject_to
 from bayespac import cluster
 from bayespac.data.limits import MAX_WEIGHTS
 from bayespac.model.custom import CustomFamily, name_of, with_layout
-from bayespac.model.flat import LABEL_SITE, FlatModel, Latents, Trace
+from bayespac.model.flat import LABEL_SITE, FlatModel, Latents, Trace, log_density_of
 from bayespac.model.layout import Layout
 from bayespac.model.likelihood import LABEL_DISTRIBUTIONS, scores_of, unwrap
 
@@ -170,7 +170,7 @@ def _check_independence(
         return {n: sites[n]["fn"].log_prob(sites[n]["value"]).sum() for n, _ in model.latents}
 
     def compare(weights: Array, X: Array, y: Array) -> tuple[Any, ...]:
-        alone = jax.vmap(lambda row: model.scores(weights, row[None], {})[:, 0], out_axes=1)(X)
+        alone = model.scores_alone(weights, X)
         fitted = scores_of(model.trace(weights, X, y, {})[LABEL_SITE]["fn"], len(X))
         blank = latent_densities(weights, 0 * X[:1], 0 * y[:1])
         return (
@@ -220,10 +220,7 @@ def _check_rows_are_separable(model: FlatModel, X: np.ndarray, y: np.ndarray) ->
     def by_site(weights: Array, X: Array, y: Array) -> dict[str, Array]:
         sites = model.trace(weights, X, y, {})
         found = {n: site["value"] for n, site in sites.items() if site["type"] == "deterministic"}
-        for name, site in sites.items():
-            if site["type"] == "sample":
-                power = 1.0 if site["scale"] is None else site["scale"]
-                found[name] = jnp.sum(power * site["fn"].log_prob(site["value"]))
+        found |= {n: log_density_of(site) for n, site in sites.items() if site["type"] == "sample"}
         return found | {LABEL_SITE: model.terms(weights, X, y, {}).rows[0]}
 
     weights = np.random.default_rng(0).normal(0, 0.3, model.size)
