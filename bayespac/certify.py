@@ -5,14 +5,14 @@ Everything here that is not read from a `Tally` or the complexity is fixed befor
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from bayespac import cluster
 from bayespac.bounds import clopper_pearson, kl_upper
 from bayespac.bounds.betting import Bet, betting_bound
-from bayespac.certificate import ATTEMPT_SHARES, RULES, Claim, Claims, ClassCertificate, Rule
+from bayespac.certificate import ATTEMPT_SHARES, RULES, Claim, Claims, Rule
 from bayespac.risk import Losses
 
 _SHARES: dict[Rule, float] = {"guarded": 0.5, "vote": 0.3, "gibbs": 0.2}
@@ -74,6 +74,17 @@ class Ledger:
     grouping: str
     has_prior_rows: bool
     n_priors: int  # that the prior was picked from; each has its share of δ
+    # If copies were grouped on a guess: the tallies of all rows and of each class, row by row.
+    ungrouped: tuple[Tally, ...] = ()
+
+    @property
+    def readings(self) -> list["Ledger"]:
+        """This ledger and, under a guess, the one without it. The highest bound stands."""
+        if not self.ungrouped:
+            return [self]
+        overall, *by_class = self.ungrouped
+        rows = replace(self, overall=overall, by_class=tuple(by_class), grouping="rows")
+        return [self, replace(rows, ungrouped=())]
 
     def shares(self) -> dict[str, float]:
         """Return how δ is divided."""
@@ -85,18 +96,22 @@ class Ledger:
             shares["other prior scales"] = self.delta * (1 - 1 / self.n_priors)
         return shares
 
-    def claims(self, tally: Tally | None = None, loss: str = "0-1") -> Claims:
-        tally = tally or self.overall
+    def claims(self, label: int | None = None) -> Claims:
+        """Return the claims for all rows, or for those of the class at the index `label`."""
+        tallies = [
+            each.overall if label is None else each.by_class[label] for each in self.readings
+        ]
+        tally, loss = tallies[0], "0-1" if label is None else "0-1 within the class"
         deltas = {rule: self._budget(rule) * ATTEMPT_SHARES[self.attempt - 1] for rule in RULES}
         deltas["guarded"] = self._budget("guarded")
-        bounds = self.bounds(tally, deltas)
+        found = [each.bounds(own, deltas) for each, own in zip(self.readings, tallies, strict=True)]
         methods = dict.fromkeys(RULES, "PAC-Bayes mixture of bets")
         methods["guarded"] = "Clopper-Pearson" if self.grouping == "rows" else "kl inverse"
         gibbs, vote, guarded = (
             Claim(
                 predictor=rule,
                 loss=loss + ", averaged within a group" * (self.grouping == "column"),
-                bound=bounds[rule],
+                bound=max(bounds[rule] for bounds in found),
                 empirical=getattr(tally, rule),
                 delta=deltas[rule],
                 method=methods[rule],
@@ -105,15 +120,26 @@ class Ledger:
         )
         return Claims(gibbs=gibbs, vote=vote, guarded=guarded, n_bound=tally.count)
 
-    def class_certificate(self, labels: list[Any]) -> ClassCertificate:
-        each = replace(self, delta=self.delta / len(labels))
-        claims = [each.claims(tally, "0-1 within the class") for tally in self.by_class]
-        return ClassCertificate(
-            classes=dict(zip(labels, claims, strict=True)),
-            delta=self.delta,
-            unit=UNITS[self.grouping],
-            assumptions=self.assumptions(),
-        )
+    def class_claims(self) -> list[Claims]:
+        """Return each class's claims, which together spend a δ of their own."""
+        each = replace(self, delta=self.delta / len(self.by_class))
+        return [each.claims(label) for label in range(len(self.by_class))]
+
+    def any_mix(self) -> Claims:
+        """The error under any mix of the classes is at most the worst class's."""
+        by_class = self.class_claims()
+
+        def worst(rule: Rule) -> Claim:
+            claims: list[Claim] = [getattr(claims, rule) for claims in by_class]
+            return replace(
+                claims[0],
+                loss=claims[0].loss.replace("the class", "the worst class"),
+                bound=max(claim.bound for claim in claims),
+                empirical=max(claim.empirical for claim in claims),
+                delta=sum(claim.delta for claim in claims),
+            )
+
+        return Claims(**{rule: worst(rule) for rule in RULES}, n_bound=self.overall.count)
 
     def assumptions(self) -> tuple[str, ...]:
         population = (
@@ -124,7 +150,12 @@ class Ledger:
             population += "; the error of a group is the mean over its rows"
         return (
             population,
-            "the columns, model and settings were not chosen by looking at these rows",
+            "the columns, model, settings and seed were not chosen by looking at these rows",
+            "no preprocessing was fitted on these same rows, such as scaling, imputing, selecting "
+            "columns or target encoding in a Pipeline",
+            "the schema counts as known beforehand, though it is read from all rows: the classes, "
+            "each column's kind and notation, the columns left out, and which rows are copies",
+            "arithmetic and random numbers are ideal",
         )
 
     def bounds(self, tally: Tally, deltas: dict[Rule, float]) -> dict[Rule, float]:

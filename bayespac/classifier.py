@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import logging
 import os
+import sys
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from bayespac import fitting, risk, store
 from bayespac.certificate import RULES, Certificate, ClassCertificate, Rule
-from bayespac.data.dataset import encode_labels
-from bayespac.data.table import row_blocks
+from bayespac.data import labels
+from bayespac.data.column import Column
+from bayespac.data.encoder import NewRows
+from bayespac.data.table import count_rows, row_blocks
 from bayespac.devices import DeviceChoice
 from bayespac.document import to_html
 from bayespac.fitted import Fitted
+from bayespac.importances import column_importances, has_one_coefficient_each
 from bayespac.model.linear import LinearFamily
 from bayespac.progress import Progress
 from bayespac.report import tables
@@ -55,6 +58,21 @@ class BayesPACClassifier(Views, ClassifierMixin, BaseEstimator):
         The probability that any of the certificate's bounds is wrong.
     group_column : str or int, optional
         The column that says which rows belong together, such as a patient's. It is no feature.
+    copies : "auto", "independent" or "grouped"
+        Whether equal rows are cases of their own, or copies that count as one. "auto" tests the
+        table, and stops if it cannot tell. With `group_column` it plays no part.
+    keep : list of str or int, optional
+        Columns to use as they are: never left out as identifiers, with far values unchanged, and
+        with every level of the prior rows, however rare.
+    missing : list or dict, optional
+        Further values that mean a gap: a list for all columns and the labels, or one by column.
+    decimal : "." or ",", optional
+        The decimal mark, for text such as 1,250 whose column does not show it.
+    date_format : str or list of str, optional
+        How dates are written, as for strptime, such as "%d/%m/%y".
+    unlabelled : "error", "skip" or "class"
+        What to do with a row whose label is missing, or is a word like NA or a code like -99.
+        "class" takes such words and codes as classes.
     chains, draws : int or "auto"
         The number of chains, and of draws kept from each.
     random_state : int
@@ -83,6 +101,12 @@ class BayesPACClassifier(Views, ClassifierMixin, BaseEstimator):
         prior_fraction: float = 0.5,
         delta: float = 0.05,
         group_column: str | int | None = None,
+        copies: Literal["auto", "independent", "grouped"] = "auto",
+        keep: Sequence[str | int] | None = None,
+        missing: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
+        decimal: str | None = None,
+        date_format: str | Sequence[str] | None = None,
+        unlabelled: Literal["error", "skip", "class"] = "error",
         chains: int | Literal["auto"] = "auto",
         draws: int | Literal["auto"] = "auto",
         random_state: int | None = 0,
@@ -94,6 +118,12 @@ class BayesPACClassifier(Views, ClassifierMixin, BaseEstimator):
         self.prior_fraction = prior_fraction
         self.delta = delta
         self.group_column = group_column
+        self.copies = copies
+        self.keep = keep
+        self.missing = missing
+        self.decimal = decimal
+        self.date_format = date_format
+        self.unlabelled = unlabelled
         self.chains = chains
         self.draws = draws
         self.random_state = random_state
@@ -145,21 +175,36 @@ class BayesPACClassifier(Views, ClassifierMixin, BaseEstimator):
         limits = np.concatenate([draws.quantiles(rows, levels) for rows in self._blocks(X)])
         return limits[:, 0] if len(self.classes_) == 2 else limits
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy of `predict`. Labels are read as in `fit`; new ones are misses."""
+        draws = self._state.draws
+        chosen = np.concatenate([draws.votes(rows).argmax(1) for rows in self._blocks(X)])
+        _, indices = self._read_labels(y, len(chosen))
+        weights = np.ones(len(chosen)) if sample_weight is None else np.asarray(sample_weight)
+        check_consistent_length(chosen, weights)
+        return float(
+            np.average(chosen == indices, weights=weights * (indices != labels.UNLABELLED))
+        )
+
     def risks(self, X: Any, y: Any) -> risk.Risks:
         """Return the mean loss of each rule on these rows."""
         draws, panel = self._state.draws, self._fitted.panel
-        labels = encode_labels(y, self.classes_, X.shape[0] if hasattr(X, "shape") else len(X))
+        column, indices = self._read_labels(y, count_rows(X, self.n_features_in_))
+        labels.refuse_unknown(column, self.classes_, indices)
         sums, done = np.zeros(len(risk.Losses._fields)), 0
         for rows in self._blocks(X):
-            sums += np.sum(risk.row_losses(draws, panel, rows, labels[done : done + len(rows)]), 1)
+            own = indices[done : done + len(rows)]
+            sums += np.sum(
+                risk.row_losses(draws, panel, rows, np.maximum(own, 0)), 1, where=own >= 0
+            )
             done += len(rows)
-        return risk.Losses(*sums / done).risks()
+        return risk.Losses(*sums / np.sum(indices >= 0)).risks()
 
     def certify(self, per_class: bool = False) -> Certificate | ClassCertificate:
         """Return the certificate, or with `per_class` one that bounds each class's miss rate."""
         if not per_class:
             return self._state.certificate
-        return self._state.ledger.class_certificate(self.classes_.tolist())
+        return self._state.class_certificate()
 
     def compare_bounds(self) -> pd.DataFrame:
         """Tabulate the inequalities that are valid for the draws, each at the full δ."""
@@ -185,11 +230,23 @@ class BayesPACClassifier(Views, ClassifierMixin, BaseEstimator):
     @property
     def coef_(self) -> np.ndarray:
         """Posterior means in the user's units, shaped (1 or classes, `coef_names_`)."""
-        return self._class_means("coef")
+        # scikit-learn's selectors take coef_ to have one entry for each input column, and there is
+        # no tag to say otherwise. Where it has not, they get feature_importances_ instead.
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        means = self._class_means("coef")
+        if caller.startswith("sklearn.feature_sel") and not has_one_coefficient_each(self._fitted):
+            raise AttributeError("coef_ follows coef_names_. Use feature_importances_ instead.")
+        return means
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """How many sds from zero each input column's clearest coefficient is; 0 if unused."""
+        self._linear_family()
+        return column_importances(self._fitted)
 
     @property
     def intercept_(self) -> np.ndarray:
-        """The logit where every number is zero and every category is at its commonest level."""
+        """The logit where every number is zero and every category is at its baseline level."""
         return self._class_means("intercept")
 
     @property
@@ -233,11 +290,19 @@ class BayesPACClassifier(Views, ClassifierMixin, BaseEstimator):
 
     def _blocks(self, X: Any) -> Iterator[np.ndarray]:
         """Encode the rows a block at a time, so that memory stays flat."""
+        new = NewRows()
         for block, first_row in row_blocks(X):
-            rows, notices = self._fitted.encoder.transform(block, first_row)
+            rows, notices = self._fitted.encoder.transform(block, first_row, new)
             for notice in notices:
                 notice_log.warning(notice)
             yield rows
+
+    def _read_labels(self, y: Any, n_rows: int) -> tuple[Column, np.ndarray]:
+        settings, column = self._fitted.settings, labels.label_column(y, (n_rows,), None)
+        missing = settings.missing_in(self._fitted.target or "y")
+        indices = labels.find_labels(column, self.classes_, missing)
+        labels.refuse_unlabelled(column, indices, skips=settings.unlabelled == "skip")
+        return column, indices
 
     def _linear_family(self) -> LinearFamily:
         family = self._state.draws.family
@@ -279,8 +344,6 @@ def load(
 ) -> BayesPACClassifier:
     """Read a file written by `save`. A user's `model` must be given again, and is checked."""
     fitted = store.load(path, model, device)
-    settings = asdict(fitted.settings)
-    settings |= {name: settings[name] or "auto" for name in ("prior_scale", "chains", "draws")}
-    classifier = BayesPACClassifier(model, **settings, device=device)
+    classifier = BayesPACClassifier(model, **fitted.settings.as_parameters(), device=device)
     classifier._adopt(fitted)
     return classifier

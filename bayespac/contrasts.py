@@ -1,7 +1,8 @@
 """The built-in model's weights as coefficients in the user's units.
 
 Sampling keeps every level and class, so the raw weights are not identified. What is reported is
-each level against its column's commonest, and each class against the first.
+each level against its column's commonest, or its first if it is ordered, and each class against
+the first.
 """
 
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ class Contrasts:
     family: LinearFamily
     features: tuple[Feature, ...]
     classes: list[str]
-    baselines: dict[str, int]  # each categorical column's commonest level
+    baselines: dict[str, int]  # the level that each categorical column's others are against
     shown: list[int]  # all features but those, and levels that no row has
 
     @classmethod
@@ -31,8 +32,12 @@ class Contrasts:
         counts = np.zeros(len(features))
         counts[levels] = [data.X[:, j].sum() for j in levels]
         counts = cluster.total(counts)
-        by_count = sorted(levels, key=lambda j: (counts[j], -j))
-        baselines = {features[j].column: j for j in by_count}
+        ordered = {r.column for r in data.encoder.rules if r.kind == "category" and r.ordered}
+
+        def precedence(j: int) -> tuple[float, int]:
+            return min(counts[j], 1) if features[j].column in ordered else counts[j], -j
+
+        baselines = {features[j].column: j for j in sorted(levels, key=precedence)}
         hidden = {*baselines.values(), *(j for j in levels if not counts[j])}
         shown = [j for j in range(len(features)) if j not in hidden]
         return cls(family, features, [str(label) for label in data.classes], baselines, shown)

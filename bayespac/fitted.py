@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayespac.certificate import Certificate
+from bayespac.certificate import Certificate, ClassCertificate
 from bayespac.certify import Ledger
 from bayespac.data.encoder import Encoder
 from bayespac.ensemble import Ensemble
@@ -17,6 +17,7 @@ class Fitted:
     settings: Settings
     encoder: Encoder
     classes: np.ndarray
+    class_order: tuple[int, ...]  # indices of `classes`, in the order that a user's model has them
     target: str | None  # the name of the labels' column
     fingerprint: str
     draws: Ensemble  # those that predict and are certified
@@ -25,3 +26,12 @@ class Fitted:
     baseline_levels: dict[str, str]  # what each level's coefficient is measured against
     ledger: Ledger
     certificate: Certificate
+
+    def class_certificate(self) -> ClassCertificate:
+        return ClassCertificate(
+            classes=dict(zip(self.classes.tolist(), self.ledger.class_claims(), strict=True)),
+            delta=self.ledger.delta,
+            unit=self.certificate.unit,
+            assumptions=self.ledger.assumptions(),
+            subjects=self.certificate.subjects,
+        )

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeGuard
 
-import jax
 import numpy as np
 
 from bayespac import cluster
@@ -13,12 +12,12 @@ from bayespac.approximate import SCALE_GRID, approximate, with_best_scale
 from bayespac.certificate import Certificate, Estimate, SamplerHealth
 from bayespac.certify import UNITS, Ledger, Tally, unit_weights
 from bayespac.contrasts import Contrasts
-from bayespac.data.dataset import Dataset, prepare
-from bayespac.data.encoder import NumberRule
-from bayespac.data.shards import on_every_process, prepare_shard
+from bayespac.data.dataset import Dataset, Decided, prepare
+from bayespac.data.limits import check_draws
 from bayespac.data.threads import column_statistics, take_rows
 from bayespac.devices import DeviceChoice, check_choice, fitting_on
 from bayespac.divergence import evidence_and_divergences
+from bayespac.drift import find_drift
 from bayespac.ensemble import Ensemble
 from bayespac.fitted import Fitted
 from bayespac.gaussian.distribution import Gaussian
@@ -36,33 +35,16 @@ from bayespac.settings import Settings
 from bayespac.sites import Sites
 
 _LARGEST_FEATURE = 1e30  # sampling is in float32
+_USUAL_CHAINS, _USUAL_DRAWS = 16, 320  # the fewest that "auto" gives
 
 
-def encode(X: Any, y: Any, settings: Settings, is_built_in: bool) -> Dataset:
-    prepare_rows: Callable[..., Dataset] = prepare
-    if cluster.is_distributed():
-        prepare_rows = partial(prepare_shard, gather=cluster.gather_json, rank=jax.process_index())
-    data = prepare_rows(
-        X,
-        y,
-        prior_fraction=settings.prior_fraction,
-        random_state=settings.random_state,
-        group_column=settings.group_column,
-    )
-    if is_built_in and not settings.fit_intercept:  # centring would bring an intercept back
-        rules = [
-            replace(r, centre=0.0) if isinstance(r, NumberRule) else r for r in data.encoder.rules
-        ]
-        encoder = replace(data.encoder, rules=tuple(rules))
-        data = replace(data, encoder=encoder, X=encoder.transform(X)[0])
-    _together(partial(_check_sizes, data))
+def encode(
+    X: Any, y: Any, settings: Settings, is_built_in: bool, like: Decided | None = None
+) -> Dataset:
+    centres = settings.fit_intercept or not is_built_in  # centring would bring an intercept back
+    data = prepare(X, y, settings, centres=centres, parts=cluster.parts(), like=like)
+    cluster.parts().together(partial(_check_sizes, data))
     return data
-
-
-def _together[T](step: Callable[[], T]) -> T:
-    if cluster.is_distributed():
-        return on_every_process(cluster.gather_json, jax.process_index(), step)
-    return step()
 
 
 def _check_sizes(data: Dataset) -> None:
@@ -84,8 +66,13 @@ def fit(
     progress: Progress,
 ) -> Fitted:
     check_choice(device)
+    check_size = partial(
+        check_draws, settings.chains or _USUAL_CHAINS, settings.draws or _USUAL_DRAWS
+    )
+    check_size(1)
     data = encode(X, y, settings, is_built_in=model is None)
-    family = _together(partial(_family, model, data, settings))
+    family = cluster.parts().together(partial(_family, model, data, settings))
+    check_size(len(family.live))
     with fitting_on(device, len(data.y), len(family.live)):
         fitted = _fit_encoded(data, family, settings, device, progress)
     if len(set(cluster.gather_json(fitted.certificate.to_json()))) > 1:
@@ -143,8 +130,8 @@ def _fit_encoded(
 
     draws = Ensemble(family, found.weights, device)
     panel = Ensemble(family, reference.panel[None], device)
-    losses_of = partial(row_losses, draws, panel)
-    ledger = make_ledger(losses_of, data, settings, family, found.health, *complexities)
+    losses = row_losses(draws, panel, *bound_rows(data))
+    ledger = make_ledger(losses, data, settings, family, found.health, *complexities)
     by_class = cluster.total(np.bincount(data.y, unit_weights(data.groups)[0], len(data.classes)))
     class_shares = by_class / by_class.sum()
     notices = data.notices
@@ -168,11 +155,15 @@ def _fit_encoded(
         sampler=found.health,
         assumptions=ledger.assumptions(),
         notices=notices,
+        any_mix=ledger.any_mix(),
+        subjects=data.subjects,
+        drift=find_drift(data, losses.vote),
     )
     return Fitted(
         settings=settings,
         encoder=data.encoder,
         classes=data.classes,
+        class_order=data.class_order,
         target=None,
         fingerprint=data.fingerprint,
         draws=draws,
@@ -194,8 +185,12 @@ def learn_reference(
     return LearnedReference.fit(family, X, y, is_number, rng)
 
 
+def bound_rows(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    return take_rows(data.X, ~data.is_prior), data.y[~data.is_prior]
+
+
 def make_ledger(
-    losses_of: Callable[[np.ndarray, np.ndarray], Losses],
+    losses: Losses,
     data: Dataset,
     settings: Settings,
     family: Family,
@@ -203,14 +198,21 @@ def make_ledger(
     complexity: float,
     pair_complexity: float,
 ) -> Ledger:
-    """Tally the bound rows, all together and by class."""
-    y, groups = data.y[~data.is_prior], data.groups[~data.is_prior]
-    losses = losses_of(take_rows(data.X, ~data.is_prior), y)
-    by_class = (Tally.of(losses, groups, np.flatnonzero(y == k)) for k in range(len(data.classes)))
+    """Tally the bound rows' `losses`, all together and by class."""
+    y = data.y[~data.is_prior]
+
+    def tallies(groups: np.ndarray) -> tuple[Tally, ...]:
+        classes = range(len(data.classes))
+        by_class = (Tally.of(losses, groups, np.flatnonzero(y == k)) for k in classes)
+        return Tally.of(losses, groups, slice(None)), *by_class
+
+    overall, *by_class = tallies(data.groups[~data.is_prior])
+    is_guess = data.grouping == "copies" and settings.copies == "auto"
     picks_prior = _tunes_scale(family, settings) and not settings.prior_fraction
     return Ledger(
-        overall=Tally.of(losses, groups, slice(None)),
+        overall=overall,
         by_class=tuple(by_class),
+        ungrouped=tallies(np.arange(len(y))) if is_guess else (),
         complexity=complexity,
         pair_complexity=pair_complexity,
         delta=settings.delta,

@@ -19,10 +19,12 @@ import numpy as np
 from bayespac import __version__
 from bayespac.certificate import Certificate
 from bayespac.certify import Ledger, Tally
+from bayespac.data.classes import describe_classes, rebuild_classes
 from bayespac.data.encoder import Encoder
 from bayespac.devices import DeviceChoice, check_choice
 from bayespac.ensemble import Ensemble
 from bayespac.fitted import Fitted
+from bayespac.migrations import migrate
 from bayespac.model.custom import CustomFamily, name_of
 from bayespac.model.family import Family
 from bayespac.model.layout import Layout
@@ -32,7 +34,7 @@ from bayespac.settings import Settings
 from bayespac.text import printable
 from bayespac.writing import write_atomically
 
-FORMAT_VERSION = 2  # format 1 differs only in its shorter signature of a user's model
+FORMAT_VERSION = 3
 _SEAL = re.compile(rb"\nbayespac model format (\d{1,6}) sha256 ([0-9a-f]{64})\n\Z")
 _SEAL_LENGTH = 128
 
@@ -74,7 +76,7 @@ def load(
 
     check_choice(device)
     try:
-        content = _unseal(Path(path))
+        content, version = _unseal(Path(path))
         with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as tree:
             arrays = {
                 group: {
@@ -82,16 +84,15 @@ def load(
                 }
                 for group in ("posterior", "sample_stats", "bayespac")
             }
-        return _rebuild(
-            json.loads(arrays["bayespac"]["description"].tobytes()), arrays, model, device
-        )
+        description = json.loads(arrays["bayespac"]["description"].tobytes())
+        return _rebuild(migrate(description, version), arrays, model, device)
     except ValueError as error:
         raise ValueError(f"Cannot load {path}: {error}") from error
     except (KeyError, TypeError, IndexError, AttributeError) as error:
         raise ValueError(f"Cannot load {path}: its contents are damaged ({error!r}).") from error
 
 
-def _unseal(path: Path) -> bytes:
+def _unseal(path: Path) -> tuple[bytes, int]:
     with path.open("rb") as file:
         is_netcdf = file.read(4) == b"\x89HDF"
         file.seek(max(file.seek(0, os.SEEK_END) - _SEAL_LENGTH, 0))
@@ -108,7 +109,7 @@ def _unseal(path: Path) -> bytes:
         content = file.read()[: -len(found[0])]
     if version < 1 or hashlib.sha256(content).hexdigest() != found[2].decode():
         raise ValueError("it is damaged: its checksum does not match. Restore it, or fit again.")
-    return content
+    return content, version
 
 
 def _netcdf_name(name: str) -> str:
@@ -116,7 +117,7 @@ def _netcdf_name(name: str) -> str:
 
 
 def _describe(fitted: Fitted) -> dict[str, Any]:
-    family, classes = fitted.draws.family, fitted.classes
+    family = fitted.draws.family
     if isinstance(family, CustomFamily):
         kept = ("latents", "has_proper_prior", "signature")
         model = {"name": name_of(family.function), **{key: getattr(family, key) for key in kept}}
@@ -128,8 +129,8 @@ def _describe(fitted: Fitted) -> dict[str, Any]:
         "model": model,
         "settings": asdict(fitted.settings),
         "encoder": fitted.encoder.to_dict(),
-        "classes": (classes if classes.dtype.kind in "biufO" else classes.astype(str)).tolist(),
-        "class_type": classes.dtype.str,
+        **describe_classes(fitted.classes),
+        "class_order": fitted.class_order,
         "target": fitted.target,
         "fingerprint": fitted.fingerprint,
         "variables": list(fitted.posterior.variables),
@@ -148,18 +149,20 @@ def _rebuild(
     device: DeviceChoice,
 ) -> Fitted:
     encoder = Encoder.from_dict(saved["encoder"])
-    classes = np.array(saved["classes"], saved["class_type"])
+    classes, order = rebuild_classes(saved), tuple(saved["class_order"])
     family = _family(saved["model"], model, Layout.of(encoder, classes))
     draws, panel = arrays["bayespac"]["draws"], arrays["bayespac"]["panel"]
     if not draws.shape[-1] == panel.shape[-1] == len(family.live):
         raise ValueError("its draws do not fit its model.")
     ledger = saved["ledger"] | {"overall": Tally(**saved["ledger"]["overall"])}
-    ledger["by_class"] = tuple(Tally(**tally) for tally in ledger["by_class"])
+    for name in ("by_class", "ungrouped"):
+        ledger[name] = tuple(Tally(**tally) for tally in ledger[name])
     variables = {name: arrays["posterior"][_netcdf_name(name)] for name in saved["variables"]}
     return Fitted(
         settings=Settings(**saved["settings"]),
         encoder=encoder,
         classes=classes,
+        class_order=order,
         target=saved["target"],
         fingerprint=saved["fingerprint"],
         draws=Ensemble(family, draws, device),

@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from bayespac.certificate import Claim, Claims
 from bayespac.certify import Ledger
+from bayespac.data.dataset import Decided
+from bayespac.data.outliers import Extent
+from bayespac.data.rules import CategoryRule, NumberRule, Rule
 from bayespac.document import Block, Bullets, Displayable, Grid, Heading
 from bayespac.ensemble import Ensemble, Poll
 from bayespac.fitted import Fitted
-from bayespac.fitting import encode, make_ledger
+from bayespac.fitting import bound_rows, encode, make_ledger
 from bayespac.model.linear import LinearFamily
 from bayespac.risk import Losses, losses_from, row_losses
 from bayespac.text import rounded_up
@@ -20,8 +24,9 @@ _BLOCK = 256
 _UNCHECKED = (
     "that the rows are independent draws from the population to be predicted",
     "that columns, model, settings and seed were not chosen by trying several on these rows",
-    "the complexity, which rests on how the chains ran, and that the reference's draws came from "
-    "the prior rows alone; fitting again with the same settings checks both",
+    "the complexity, which rests on how the chains ran; that the reference's draws came from the "
+    "prior rows alone; and the schema, such as the columns and the number of levels that are used "
+    "and whether copies are grouped. Fitting again with the same settings checks these",
 )
 
 
@@ -55,27 +60,24 @@ class Verification(Displayable):
 
 def verify(fitted: Fitted, X: Any, y: Any) -> Verification:
     is_built_in = isinstance(fitted.draws.family, LinearFamily)
-    data = encode(X, y, fitted.settings, is_built_in)
+    like = Decided(fitted.encoder, fitted.classes, fitted.ledger.grouping)
+    data = encode(X, y, fitted.settings, is_built_in, like)
     if data.fingerprint != fitted.fingerprint:
         detail = "these are not the rows that were fitted, in the same order"
         return Verification([Check("data fingerprint", False, detail)])
-    encoded = fitted.encoder.transform(X)[0]
-    is_encoder_same = (
-        encoded.shape == data.X.shape
-        and np.allclose(encoded, data.X, rtol=1e-9, atol=1e-9)
-        and list(map(str, fitted.classes)) == list(map(str, data.classes))
-    )
+    is_encoder_same = all(map(_encodes_alike, fitted.encoder.rules, data.encoder.rules))
     checks = [
         Check("data fingerprint", True, f"{len(data.y):,} rows"),
-        Check("classes, split and encoder", bool(is_encoder_same), "rebuilt from the data"),
+        Check("split and encoder", is_encoder_same, "rebuilt from the data"),
     ]
     if not is_encoder_same:
         return Verification(checks)
 
     certificate = fitted.certificate
+    count = _numpy_losses if is_built_in else row_losses
     ledger = make_ledger(
-        partial(_numpy_losses if is_built_in else row_losses, fitted.draws, fitted.panel),
-        replace(data, X=encoded),
+        count(fitted.draws, fitted.panel, *bound_rows(data)),
+        data,
         fitted.settings,
         fitted.draws.family,
         certificate.sampler,
@@ -87,31 +89,49 @@ def verify(fitted: Fitted, X: Any, y: Any) -> Verification:
     checks.append(Check("risks on the bound rows", is_same_ledger, f"recomputed {engine}"))
     is_same_delta = certificate.delta == ledger.delta and certificate.shares == ledger.shares()
     checks.append(Check("shares of δ", is_same_delta, f"they sum to {ledger.delta:g}"))
-    for stated, found in zip(certificate.claims(), ledger.claims().claims(), strict=True):
-        pairs = (
-            (stated.bound, stated.empirical, stated.delta),
-            (found.bound, found.empirical, found.delta),
-        )
-        detail = (
-            f"bound {rounded_up(stated.bound):.6f}, recomputed {rounded_up(found.bound):.6f}; "
-            f"error {stated.empirical:.6f}, recomputed {found.empirical:.6f}"
-        )
-        checks.append(
-            Check(f"{found.predictor} claim", np.allclose(*pairs, rtol=0, atol=1e-9), detail)
-        )
+    compared: list[tuple[str, Claims, Claims]] = [("claim", certificate, ledger.claims())]
+    if certificate.any_mix:
+        compared.append(("claim for any mix", certificate.any_mix, ledger.any_mix()))
+    for subject, *claims in compared:
+        checks += map(partial(_check_claim, subject), *(each.claims() for each in claims))
     return Verification(checks)
+
+
+def _check_claim(subject: str, stated: Claim, found: Claim) -> Check:
+    figures = [(claim.bound, claim.empirical, claim.delta) for claim in (stated, found)]
+    detail = (
+        f"bound {rounded_up(stated.bound):.6f}, recomputed {rounded_up(found.bound):.6f}; "
+        f"error {stated.empirical:.6f}, recomputed {found.empirical:.6f}"
+    )
+    is_same = np.allclose(figures[0], figures[1], rtol=0, atol=1e-9)
+    return Check(f"{found.predictor} {subject}", is_same, detail)
+
+
+def _encodes_alike(stated: Rule, found: Rule) -> bool:
+    if isinstance(stated, CategoryRule) or isinstance(found, CategoryRule):
+        return getattr(stated, "index", None) == getattr(found, "index", None)
+
+    def figures(rule: NumberRule) -> np.ndarray:
+        extent = rule.extent or Extent()
+        places = np.array([rule.centre, rule.fill or 0.0, extent.floor, extent.ceiling])
+        return np.append((places - stated.centre) / stated.scale, rule.scale / stated.scale)
+
+    return stated.flags_gaps == found.flags_gaps and np.allclose(
+        figures(stated), figures(found), rtol=1e-9, atol=1e-9
+    )
 
 
 def _is_same(found: Ledger, stated: Ledger) -> bool:
     tallies = [
-        [astuple(t) for t in (ledger.overall, *ledger.by_class)] for ledger in (found, stated)
+        [astuple(tally) for tally in (ledger.overall, *ledger.by_class, *ledger.ungrouped)]
+        for ledger in (found, stated)
     ]
+    recounted = {name: getattr(stated, name) for name in ("overall", "by_class", "ungrouped")}
     return (
-        replace(found, overall=stated.overall, by_class=stated.by_class) == stated
-        and len(found.by_class) == len(stated.by_class)
-        and np.allclose(
-            tallies[0], tallies[1], rtol=0, atol=1e-6
-        )  # probabilities are single precision
+        replace(found, **recounted) == stated
+        and len(tallies[0]) == len(tallies[1])
+        # Probabilities are single precision.
+        and np.allclose(tallies[0], tallies[1], rtol=0, atol=1e-6)
     )
 
 

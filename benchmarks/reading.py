@@ -41,7 +41,7 @@ def write_table(path: Path, n_rows: int) -> None:
 
 def read_and_prepare(path: Path) -> None:
     frame = read_table(path, expected=["y"])
-    prepare(frame.drop(columns="y"), frame["y"], prior_fraction=0.5, random_state=0)
+    prepare(frame.drop(columns="y"), frame["y"])
 
 
 def seconds(read: Callable[[Path], object], path: Path) -> float:

@@ -73,7 +73,7 @@ def gradient_rate(folder: Path) -> None:
     from bayespac.sampling.chains import Chains
     from bayespac.sampling.plan import Kernel
 
-    data = prepare(*tables.load("adult", folder), prior_fraction=0.5, random_state=0)
+    data = prepare(*tables.load("adult", folder))
     settings = {"prior_scale": 2.5, "fit_intercept": True, "standardise": True}
     family = LinearFamily(n_features=data.X.shape[1], n_classes=2, **settings)
     rng = np.random.default_rng(0)

@@ -41,7 +41,7 @@ def regression(X: Any, y: np.ndarray) -> tuple[peers.Regression, Any]:
     from bayespac.data.dataset import prepare
     from bayespac.model.linear import LinearFamily
 
-    data = prepare(X, y, prior_fraction=0.5, random_state=0)
+    data = prepare(X, y)
     centre, sd = data.X.mean(0), data.X.std(0)
     unit = np.where(np.isin(data.X, (0, 1)).all(0) | (sd == 0), 1, sd)
     family = LinearFamily(

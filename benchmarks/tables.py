@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_breast_cancer
-
-from bayespac.data.files import read_table
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -27,7 +26,7 @@ def load(name: str, folder: Path) -> tuple[Any, np.ndarray]:
     if name[0].isdigit():
         X = rng.normal(size=[int(size) for size in name.split("x")])
         return X, X @ rng.normal(size=X.shape[1]) + rng.logistic(size=len(X)) > 0
-    table = read_table(folder / f"{name}.csv")
+    table = pd.read_csv(folder / f"{name}.csv", na_values=["?"], keep_default_na=False)
     return table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
 
 

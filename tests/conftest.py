@@ -1,11 +1,15 @@
+import logging
 import os
+import sys
+import warnings
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
-from bayespac import BayesPACClassifier
+from bayespac import BayesPACClassifier, cli
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,3 +46,28 @@ def mixed_table():
 @pytest.fixture(scope="session")
 def mixed_fitted(mixed_table):
     return BayesPACClassifier().fit(*mixed_table)
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Run a command in this process, through the function that the installed one calls."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BAYESPAC_CACHE", "")  # the cache is a global setting of JAX
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["bayespac", *map(str, arguments)])
+        monkeypatch.setattr(logging.getLogger("bayespac"), "handlers", [])
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        out, err = capsys.readouterr()
+        code = stopped.value.code
+        return Done(1, out, err + code) if isinstance(code, str) else Done(code, out, err)
+
+    return run

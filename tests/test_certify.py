@@ -47,7 +47,9 @@ def test_the_whole_certificate_of_a_fixed_rule_fails_no_more_often_than_delta(fi
             gibbs_on_hard=hard_wrong,
             **rates,
         )
-        found.append([claim.bound for claim in ledger.claims(tally).claims()])
+        found.append(
+            [claim.bound for claim in dataclasses.replace(ledger, overall=tally).claims().claims()]
+        )
     for rates in np.random.default_rng(0).dirichlet(np.ones(4), 200):
         hard = rates[1] + rates[2]
         # The vote's claim bounds the larger loss that is 1 on hard rows and 2 on other errors.
@@ -121,7 +123,7 @@ def test_a_rare_class_is_bounded_on_its_own():
 
 
 def test_a_class_with_no_bound_row_gets_one(monkeypatch, table):
-    monkeypatch.setattr("bayespac.data.dataset.split", lambda *_: (np.arange(200) < 100, 0))
+    monkeypatch.setattr("bayespac.data.dataset.split", lambda *_: (np.arange(200) < 100, None, 0))
     clf = BayesPACClassifier().fit(table[0], np.isin(np.arange(200), [3, 50]))
     assert clf.certify(per_class=True)[True].gibbs.bound == 1
     assert np.isfinite(clf.coef_).all()

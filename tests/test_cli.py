@@ -2,41 +2,14 @@
 
 import io
 import json
-import logging
 import subprocess
 import sys
-import warnings
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from bayespac import cli, load
-
-
-class Done(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("BAYESPAC_CACHE", "")  # the cache is a global setting of JAX
-    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["bayespac", *map(str, arguments)])
-        monkeypatch.setattr(logging.getLogger("bayespac"), "handlers", [])
-        with pytest.raises(SystemExit) as stopped:
-            cli.main()
-        out, err = capsys.readouterr()
-        code = stopped.value.code
-        return Done(1, out, err + code) if isinstance(code, str) else Done(code, out, err)
-
-    return run
+from bayespac import load
 
 
 @pytest.fixture
@@ -54,7 +27,9 @@ def process(*arguments, **options):
 def test_fit_predict_and_verify_agree_with_the_estimator(run, data, fitted):
     done = run("fit", "data.csv", "--target", "y", "--json", "--out", "model.nc")
     assert done == (0, fitted.certificate_.to_json() + "\n", "")
-    predictions = pd.read_csv(io.StringIO(run("predict", "model.nc", "data.csv").out))
+    predictions = pd.read_csv(
+        io.StringIO(run("predict", "model.nc", "data.csv").out), engine="pyarrow"
+    )
     assert list(predictions) == ["prediction", "p_0", "p_1", "lower_1", "upper_1"]
     assert np.array_equal(predictions["prediction"], fitted.predict(data))
     assert np.array_equal(predictions[["p_0", "p_1"]], fitted.predict_proba(data))

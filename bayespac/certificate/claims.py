@@ -15,6 +15,7 @@ RULES: tuple[Rule, ...] = ("vote", "guarded", "gibbs")
 ATTEMPT_SHARES = (0.9, 0.1)
 MOST_R_HAT = 1.01
 LEAST_ESS = 1000
+_OPTIONAL = ("any_mix", "subjects", "drift")
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,17 @@ class Claims:
         return [getattr(self, rule) for rule in RULES]
 
 
+@dataclass(frozen=True)
+class Drift:
+    """The vote's error on the bound rows differs beyond chance along `column`, or the rows if None.
+
+    `errors` has it for each fifth, from the first to the latest.
+    """
+
+    column: str | None
+    errors: tuple[float, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class SamplerHealth:
     """The worst diagnostics over all reported weights. The bounds hold whatever they are."""
@@ -87,8 +99,14 @@ class SamplerHealth:
 
 class _Json:
     def to_dict(self) -> dict[str, Any]:
-        """Return plain data under the attributes' names. A figure that is not finite is None."""
-        return _finite(asdict(self))  # type: ignore[call-overload]
+        """Return plain data under the attributes' names.
+
+        A figure that is not finite is None. `any_mix`, `subjects` and `drift` appear only if set.
+        """
+        data = asdict(self)  # type: ignore[call-overload]
+        return _finite(
+            {name: value for name, value in data.items() if value or name not in _OPTIONAL}
+        )
 
     def to_json(self) -> str:
         """Return `to_dict` as JSON."""
@@ -113,6 +131,13 @@ class Certificate(Claims, Displayable, _Json):
         on them.
     baseline : float
         The error of always answering `commonest_class`.
+    any_mix : Claims
+        `gibbs`, `vote` and `guarded` for any mix of the classes: those of the worst class. They
+        rest on the per-class certificate, and so on its own δ.
+    subjects : tuple of str
+        Columns of subjects that recur. The bounds are for new rows of these same subjects.
+    drift : Drift or None
+        Set if the error changes along the rows or a date, so that later rows may differ.
     sampler : SamplerHealth
     assumptions, notices : tuple of str
     """
@@ -131,6 +156,9 @@ class Certificate(Claims, Displayable, _Json):
     sampler: SamplerHealth
     assumptions: tuple[str, ...]
     notices: tuple[str, ...]
+    any_mix: Claims | None = None
+    subjects: tuple[str, ...] = ()
+    drift: Drift | None = None
 
     def blocks(self) -> list[Block]:
         return wording.certificate(self)
@@ -145,7 +173,13 @@ class Certificate(Claims, Displayable, _Json):
         }
         fields = _nan_for_none(data)
         fields |= {name: part(**_nan_for_none(data[name])) for name, part in parts.items()}
-        fields |= {name: tuple(data[name]) for name in ("assumptions", "notices")}
+        fields |= {
+            name: tuple(data.get(name, ())) for name in ("assumptions", "notices", "subjects")
+        }
+        if any_mix := data.get("any_mix"):
+            fields["any_mix"] = Claims(**any_mix | {rule: Claim(**any_mix[rule]) for rule in RULES})
+        if drift := data.get("drift"):
+            fields["drift"] = Drift(drift["column"], tuple(drift["errors"]))
         return cls(**fields)
 
 
@@ -161,6 +195,7 @@ class ClassCertificate(Displayable, _Json):
     delta: float
     unit: str
     assumptions: tuple[str, ...]
+    subjects: tuple[str, ...] = ()
 
     def __getitem__(self, label: Any) -> Claims:
         return self.classes[label]

@@ -32,14 +32,17 @@ def certificate(cert: Certificate) -> list[Block]:
     return [
         Heading("PAC-Bayes certificate"),
         Paragraph(
-            f"With {confidence(cert.delta)} confidence, the error on new {cert.unit} is at most "
-            f"{percent_up(cert.vote.bound)} for the default rule, and these all hold together:"
+            f"With {confidence(cert.delta)} confidence, the error on {population(cert)} is at most "
+            f"{percent_up(cert.vote.bound)} for the default rule"
+            + (f". {drift(cert)} Without drift," if cert.drift else ", and")
+            + " these all hold together:"
         ),
         Grid(("Rule", "Error at most", "Error seen", "How it predicts"), rows, "lRrl"),
         Paragraph(
             f"The error seen is on the {cert.n_bound:,} {cert.unit} kept for the bound; the "
             f"posterior uses all {cert.n_rows:,} rows. {_against_baseline(cert)}"
         ),
+        *_any_mix(cert),
         Bullets("It assumes that:", cert.assumptions),
         Paragraph(f"Sampler: {cert.sampler}."),
         Details(
@@ -67,12 +70,33 @@ def class_certificate(cert: ClassCertificate) -> list[Block]:
         Heading("Per-class certificate"),
         Paragraph(
             f"With {confidence(cert.delta)} confidence, each rule misses at most this share of "
-            f"each class in new {cert.unit} (the share seen is in brackets). These all hold "
+            f"each class in {population(cert)} (the share seen is in brackets). These all hold "
             f"together, on a δ = {cert.delta:g} of their own, apart from the main certificate's."
         ),
         Grid(("Class", f"Bound {cert.unit}", "vote", "guarded", "gibbs"), rows, "lrrrr"),
         Bullets("It assumes that:", cert.assumptions),
     ]
+
+
+def population(cert: Certificate | ClassCertificate) -> str:
+    """Say what the bounds are about."""
+    if not cert.subjects:
+        return f"new {cert.unit}"
+    return f"new {cert.unit} of these same subjects ({', '.join(map(repr, cert.subjects))})"
+
+
+def drift(cert: Certificate) -> str:
+    """Warn of drift, if there is any."""
+    if not cert.drift:
+        return ""
+    column, errors = cert.drift.column, cert.drift.errors
+    along = "from its first rows to its last" if column is None else f"along {column!r}"
+    unless = "If that is their order in time, later" if column is None else "Later"
+    return (
+        f"But the table drifts: {along}, the error seen varies between {percent(min(errors))} and "
+        f"{percent(max(errors))}, and is {percent(errors[-1])} in the latest part. {unless} rows "
+        "may not keep to the bounds."
+    )
 
 
 def health(sampler: SamplerHealth) -> str:
@@ -83,6 +107,19 @@ def health(sampler: SamplerHealth) -> str:
         f"bulk ESS {sampler.ess_bulk:,.0f}, tail ESS {sampler.ess_tail:,.0f}, "
         f"{sampler.divergences:,} divergences"
     )
+
+
+def _any_mix(cert: Certificate) -> list[Block]:
+    if not cert.any_mix:
+        return []
+    bounds = ", ".join(f"{c.predictor} {percent_up(c.bound)}" for c in cert.any_mix.claims())
+    return [
+        Paragraph(
+            "These bounds are for this table's mix of classes. For any mix, as when cases and "
+            f"controls were sampled apart, the error is at most: {bounds}. That is a separate "
+            f"claim, with {confidence(cert.delta)} confidence of its own."
+        )
+    ]
 
 
 def _against_baseline(cert: Certificate) -> str:

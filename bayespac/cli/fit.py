@@ -4,11 +4,22 @@ import json
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from bayespac.cli.shared import Data, Device, Encoding, ModelCode, cache_compilations, import_model
+from bayespac.cli.shared import (
+    Data,
+    DateFormats,
+    Decimal,
+    Device,
+    Encoding,
+    MissingValues,
+    ModelCode,
+    cache_compilations,
+    import_model,
+    missing_values,
+)
 
 if TYPE_CHECKING:
     from bayespac import BayesPACClassifier
@@ -31,14 +42,34 @@ def fit(
     ] = False,
     groups: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="The column that says which rows belong together."),
+        Option(
+            "--groups",
+            "--group-column",
+            metavar="COLUMN",
+            help="The column that says which rows belong together.",
+        ),
     ] = None,
+    copies: Annotated[
+        Literal["auto", "independent", "grouped"],
+        Option(help="Whether equal rows are cases of their own, or copies that count as one."),
+    ] = "auto",
     drop: Annotated[
         Columns, Option(metavar="COLUMN", help="Leave out a column. Repeatable.")
     ] = None,
     categorical: Annotated[
         Columns, Option(metavar="COLUMN", help="Treat a column as categories. Repeatable.")
     ] = None,
+    keep: Annotated[
+        Columns,
+        Option(metavar="COLUMN", help="Use a column as it is, whatever it looks like. Repeatable."),
+    ] = None,
+    missing: MissingValues = None,
+    decimal: Decimal = None,
+    date_format: DateFormats = None,
+    unlabelled: Annotated[
+        Literal["error", "skip", "class"],
+        Option(help="What to do where the label is missing, or is a word like NA."),
+    ] = "error",
     delta: Annotated[float, Option(help="The chance that the certificate is wrong.")] = 0.05,
     prior_scale: Annotated[str, Option(help="The prior sd of each weight, or auto.")] = "2.5",
     prior_fraction: Annotated[float, Option(help="The share of rows for the reference.")] = 0.5,
@@ -52,25 +83,33 @@ def fit(
     """Fit a table, and print its coefficients and certificate."""
     from bayespac import BayesPACClassifier
     from bayespac.data.files import find_column, read_table
+    from bayespac.data.labels import labels_from_file
 
-    _check_outputs([path for path in (out, report) if path], data)
+    _check_outputs([path for path in (out, report) if path], data, model)
     cache_compilations()
+    function = import_model(model)
+    expected = [target, *([groups] if groups else [])]
+    table = read_table(data, encoding=encoding, expected=expected, categorical=categorical or [])
+    target = find_column(table.columns, target)
+    table = table.drop(columns={find_column(table.columns, name) for name in drop or []} - {target})
     classifier = BayesPACClassifier(
-        import_model(model),
+        function,
         prior_scale=_number_if_possible(prior_scale),
         prior_fraction=prior_fraction,
         delta=delta,
         group_column=groups,
+        copies=copies,
+        keep=keep or None,
+        missing=missing_values(missing, table.columns),
+        decimal=decimal,
+        date_format=date_format or None,
+        unlabelled=unlabelled,
         chains="auto" if chains is None else chains,
         draws="auto" if draws is None else draws,
         random_state=seed,
         device=device,
     )
-    declared = [*(categorical or []), *([groups] if groups else [])]
-    table = read_table(data, encoding=encoding, expected=[target], categorical=declared)
-    target = find_column(table.columns, target)
-    dropped = [find_column(table.columns, name) for name in drop or []]
-    classifier.fit(table.drop(columns=[target, *dropped]), table[target])
+    classifier.fit(table.drop(columns=target), labels_from_file(table[target]))
     if out:
         classifier.save(out)
     if report:
@@ -118,12 +157,18 @@ def _number_if_possible(text: str) -> Any:
         return text
 
 
-def _check_outputs(paths: list[Path], data: str) -> None:
-    """Refuse before the fit what would fail after it, or destroy the data."""
+def _check_outputs(paths: list[Path], data: str, model: str | None) -> None:
+    """Refuse before the fit what would fail after it, or destroy one of its inputs."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise ValueError("--out and --report name the same file. Give each its own.")
+    # File descriptor 0 is standard input.
+    inputs: dict[str, int | str] = {
+        "the data": 0 if data == "-" else data,
+        "the model's code": (model or "").rpartition(":")[0],
+    }
     for path in paths:
-        if path.exists() and os.path.exists(data) and path.samefile(data):
-            raise ValueError(f"Writing {path} would overwrite the data. Choose another name.")
+        for what, source in inputs.items():
+            if path.exists() and os.path.exists(source) and os.path.samefile(path, source):
+                raise ValueError(f"Writing {path} would overwrite {what}. Choose another name.")
         if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
             raise ValueError(f"Cannot write {path}: name a file in an existing, writable folder.")

@@ -9,12 +9,16 @@ from typer import Option
 
 from bayespac.cli.shared import (
     Data,
+    DateFormats,
+    Decimal,
     Device,
     Encoding,
+    MissingValues,
     ModelCode,
     ModelFile,
     cache_compilations,
     import_model,
+    missing_values,
 )
 
 
@@ -23,20 +27,32 @@ def predict(
     data: Data,
     rule: Annotated[Literal["vote", "guarded", "gibbs"], Option(help="How to predict.")] = "vote",
     prob: Annotated[float, Option(help="The probability within each interval.")] = 0.9,
+    id_column: Annotated[
+        str | None, Option("--id", metavar="COLUMN", help="Copy this column to the output.")
+    ] = None,
+    missing: MissingValues = None,
+    decimal: Decimal = None,
+    date_format: DateFormats = None,
     model: ModelCode = None,
     encoding: Encoding = None,
     device: Device = "auto",
 ) -> None:
     """Write each row's prediction, class probabilities and interval as CSV."""
     from bayespac import store
-    from bayespac.data.files import read_blocks
+    from bayespac.data.encoder import NewRows
+    from bayespac.data.options import TableOptions
+    from bayespac.data.scoring import encode_file
     from bayespac.report.predictions import write_predictions
+    from bayespac.settings import checked_date_format
 
     cache_compilations()
     fitted = store.load(model_file, import_model(model), device)
-    encoder = fitted.encoder
-    columns = (encoder.used_columns, encoder.categorical_columns) if encoder.named else ((), ())
-    blocks = read_blocks(data, encoding=encoding, expected=columns[0], categorical=columns[1])
+    options = TableOptions(
+        missing=missing_values(missing, fitted.encoder.columns),
+        decimal=decimal,
+        date_format=checked_date_format(date_format),
+    )
+    blocks = encode_file(fitted.encoder, data, encoding, NewRows(options), id_column)
     # Held on disk until the last row is done, so that an error leaves no partial output.
     with tempfile.TemporaryFile() as spool:
         write_predictions(fitted, blocks, spool, rule, prob, for_terminal=sys.stdout.isatty())

@@ -3,7 +3,7 @@
 import os
 import runpy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,7 +14,8 @@ _CACHE_BYTES = 256 * 2**20
 Data = Annotated[
     str,
     typer.Argument(
-        metavar="DATA", help="A CSV, TSV, Parquet or xlsx file, or - for standard input."
+        metavar="DATA",
+        help="A CSV, TSV, xlsx, Parquet, Stata, SPSS or SAS file, or - for standard input.",
     ),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by fit --out.")]
@@ -26,6 +27,31 @@ ModelCode = Annotated[
         "--model", metavar="FILE.py:NAME", help="Your own NumPyro model. The file is run."
     ),
 ]
+Decimal = Annotated[
+    Literal[".", ","] | None, typer.Option(help="The decimal mark, for cells such as 1,250.")
+]
+DateFormats = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FORMAT", help="How dates are written, such as %d/%m/%y. Repeatable."),
+]
+MissingValues = Annotated[
+    list[str] | None,
+    typer.Option(metavar="[COLUMN=]VALUE", help="A further value that means a gap. Repeatable."),
+]
+
+
+def missing_values(given: list[str] | None, columns: Sequence[str]) -> Any:
+    """Return the --missing options as the estimator's list, or its lists by column."""
+    from bayespac.data.spelling import find_column
+
+    pairs = [value.partition("=")[::2] for value in given or () if "=" in value[1:]]
+    everywhere = [value for value in given or () if "=" not in value[1:]]
+    if not pairs:
+        return everywhere or None
+    by_column = {name: list(everywhere) for name in columns if everywhere}
+    for name, value in pairs:
+        by_column.setdefault(find_column(columns, name), []).append(value)
+    return by_column
 
 
 def import_model(reference: str | None) -> Callable[..., Any] | None:

@@ -23,12 +23,9 @@ def verify(
     from bayespac.verify import verify
 
     fitted = store.load(model_file, import_model(model))
-    encoder, group = fitted.encoder, fitted.settings.group_column
+    encoder = fitted.encoder
     target = target or fitted.target
-    categorical = list(encoder.categorical_columns) if encoder.named else []
-    categorical += [group] if isinstance(group, str) else []
-    expected = [target] if target else []
-    table = read_table(data, encoding=encoding, expected=expected, categorical=categorical)
+    table = read_table(data, encoding=encoding, expected=[target] if target else [])
     others = table.columns
     if encoder.named:
         features = {find_column(table.columns, name): name for name in encoder.columns}

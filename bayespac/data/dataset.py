@@ -1,141 +1,240 @@
-"""From a user's table and labels to encoded rows, split into prior rows and bound rows."""
+"""From a user's table and labels to encoded rows, split into prior rows and bound rows.
 
-from dataclasses import dataclass
-from functools import partial
-from numbers import Integral
-from typing import Any, Literal
+The rows may be spread over processes. Those then agree on schema, classes and seed, and learn one
+encoder from a sample of their prior rows, which are the only rows that travel.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from .column import Column
+from .copies import equal_rows
 from .encoder import Encoder
-from .groups import equal_rows, is_oversampled, named_groups
-from .labels import encode_labels, read_labels
-from .leaks import find_counters, leak_notices
+from .fields import fields_like, usable_fields
+from .labels import Labels, label_column, read_labels
+from .leaks import leak_notices
+from .learning import given_rule, learn_rules
 from .levels import Levels
-from .limits import MAX_WEIGHTS, check_model_size
-from .rules import given_rule, learn_rule
-from .schema import Field, read_field
-from .spelling import find_column, quote
+from .limits import check_model_size
+from .options import TableOptions
+from .parts import Parts
+from .rules import NumberRule, Rule
+from .schema import Field
+from .spelling import find_column
 from .split import fingerprint, split
-from .table import Column, Table
-from .threads import map_columns
+from .strays import refuse_further_headers, refuse_totals
+from .table import Table
+from .twins import find_twins, twin_notices
+from .units import Grouping, Units, find_units, named_groups, rows_or_copies
 
-__all__ = ["Dataset", "encode_labels", "prepare"]
+_TRAVELLING_CELLS = 400_000
+_DEFAULTS, _ONE_PROCESS = TableOptions(), Parts()
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A table ready to be fitted, in its original row order."""
+    """The labelled rows of a table, ready to be fitted, in their original order."""
 
     X: np.ndarray  # float64 (rows, features), finite, with no intercept column
     y: np.ndarray  # each row's index in `classes`
     classes: np.ndarray  # the original labels, sorted
+    class_order: tuple[int, ...]  # indices of `classes`, if the target declares an order
+    is_labelled: np.ndarray  # for each row of the table
     is_prior: np.ndarray  # the other rows are bound rows, and there is at least one
     groups: np.ndarray  # each row's unit, numbered from 0; the split never cuts one
-    grouping: Literal["rows", "column", "copies"]
+    grouping: Grouping
+    subjects: tuple[str, ...]  # columns whose subjects recur in several units
     encoder: Encoder
     seed: int  # for the chains, independent of the split
     fingerprint: str
     notices: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Decided:
+    """What a fit decided from all of its rows. To check that fit, these are taken as given."""
+
+    encoder: Encoder
+    classes: np.ndarray
+    grouping: str
+
+
+class _Schema(NamedTuple):
+    fields: list[Field]
+    units: Units
+    subjects: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
 def prepare(
     X: Any,
     y: Any,
+    options: TableOptions = _DEFAULTS,
     *,
-    prior_fraction: float,
-    random_state: int,
-    group_column: str | int | None = None,
+    centres: bool = True,
+    parts: Parts = _ONE_PROCESS,
+    like: Decided | None = None,
 ) -> Dataset:
     """Read the schema from all rows, split them, and learn the encoder from the prior rows.
 
     >>> X = pd.DataFrame({"dose": [0.5, 1.5, 2.0, 4.5], "site": ["arm", "leg", "arm", "leg"]})
-    >>> data = prepare(X, ["no", "no", "yes", "yes"], prior_fraction=0.5, random_state=0)
+    >>> data = prepare(X, ["no", "no", "yes", "yes"])
     >>> data.classes.tolist(), data.y.tolist(), int(data.is_prior.sum())
     (['no', 'yes'], [0, 0, 1, 1], 2)
     """
-    table = Table(X)
-    columns = {name: table.column(position, name) for position, name in enumerate(table.names)}
-    labels = read_labels(y, (table.n_rows, table.n_columns), table.lines)
-    group = None if group_column is None else columns.pop(group_name(table, group_column))
-    if len(columns) > MAX_WEIGHTS:  # hopeless, so spare the reading
-        check_model_size(table.n_rows, len(columns), len(labels.classes))
-    fields, copies, notices = useful_fields(columns, labels.y)
+    table = parts.together(lambda: Table(X))
+    names = parts.together(lambda: table.names)
+    parts.require_same(names, "The processes have different columns. Give each the same, in order.")
+    labels = _read_target(table, y, options, parts, like)
+    columns = dict(zip(names, table.columns, strict=True))
+    if not labels.is_labelled.all():
+        columns = {name: column.take(labels.is_labelled) for name, column in columns.items()}
+    group = None
+    if options.group_column is not None:
+        group = columns.pop(table.find(options.group_column, "group_column"))
 
-    grouping: Literal["rows", "column", "copies"]
-    if group is not None:
-        grouping, groups = "column", named_groups(group)
-    elif is_oversampled(fields, labels.y, copies):
-        grouping, groups = "copies", copies
-        notices.append(
-            f"The table looks oversampled: only {groups.max() + 1:,} of its {table.n_rows:,} rows "
-            "are distinct. Copies count as one group, and the bounds cover new, distinct rows."
-        )
+    if like:
+        schema = _schema_like(like, table, columns, labels.y, group, options, parts)
     else:
-        grouping, groups = "rows", np.arange(table.n_rows)
-    is_prior, seed = split(fields, labels.levels, groups, prior_fraction, int(random_state))
+        schema = _read_schema(table, columns, labels.y, group, options, parts)
+    fields, units = schema.fields, schema.units
+    digest = fingerprint(fields, labels.levels, units.groups, parts)
+    is_prior, tickets, seed = split(fields, labels.levels, units.groups, options, parts)
 
-    if prior_fraction:
-        learn = partial(learn_rule, prior_rows=np.flatnonzero(is_prior))
-        rules = map_columns(learn, fields, table.n_rows)
-    else:
-        rules = [given_rule(field, columns[field.name].declared) for field in fields]
-    encoder = Encoder(table.names, table.named, tuple(rules))
-    check_model_size(table.n_rows, len(encoder.features), len(labels.classes))
-    matrix, encoded = encoder.encode([(columns[field.name], field.values) for field in fields])
-
-    notices += _alignment_notices(X, y) + labels.notices + leak_notices(fields, labels.y)
-    for field in fields:
-        if isinstance(field.values, Levels):
-            notices += field.values.notices(field.name)
+    rules = _rules(fields, is_prior, tickets, len(labels.classes), options, parts, like)
+    if not centres:
+        rules = [replace(r, centre=0.0) if isinstance(r, NumberRule) else r for r in rules]
+    encoder = Encoder(names, table.named, tuple(rules), () if table.named else table.labels)
+    parts.require_same(
+        [feature.name for feature in encoder.features],
+        "The processes declare different categories. Give each the same ones.",
+    )
+    check_model_size(max(parts.gather(len(labels.y))), len(encoder.features), len(labels.classes))
+    matrix, encoded = parts.together(
+        lambda: encoder.encode([f.column for f in fields], [f.values for f in fields], is_new=False)
+    )
     return Dataset(
         X=matrix,
         y=labels.y,
         classes=labels.classes,
+        class_order=labels.order,
+        is_labelled=labels.is_labelled,
         is_prior=is_prior,
-        groups=groups,
-        grouping=grouping,
+        groups=units.groups,
+        grouping=units.grouping,
+        subjects=schema.subjects,
         encoder=encoder,
         seed=seed,
-        fingerprint=fingerprint(fields, labels.levels, groups),
-        notices=(*notices, *encoded),
+        fingerprint=digest,
+        notices=(
+            *table.notices,
+            *schema.notices,
+            *parts.notices([*_alignment_notices(X, y), *labels.notices, *encoded]),
+        ),
     )
 
 
-def group_name(table: Table, group_column: str | int) -> str:
-    if isinstance(group_column, str):
-        return find_column(table.names, group_column)
-    if isinstance(group_column, Integral) and -table.n_columns <= group_column < table.n_columns:
-        return table.names[group_column]
-    raise ValueError(
-        f"Got group_column={group_column!r}, but it must be a column's name, or a position from 0 "
-        f"to {table.n_columns - 1}."
-    )
+def _read_schema(
+    table: Table,
+    columns: dict[str, Column],
+    y: np.ndarray,
+    group: Column | None,
+    options: TableOptions,
+    parts: Parts,
+) -> _Schema:
+    fields, everything, sets, notices = usable_fields(table, columns, y, options, parts)
+    twins = find_twins(fields, len(y))
+    # Twins would pass for rows that agree in more ways than chance explains.
+    telling = fields if parts.is_spread else [f for f in fields if f.name not in twins]
+    units, subjects, guesses = find_units(telling, everything, y, sets, group, options, parts)
+    remarks = leak_notices(fields, y) + twin_notices(twins) + _cell_notices(fields, options)
+    return _Schema(fields, units, subjects, (*notices, *guesses, *parts.notices(remarks)))
 
 
-def useful_fields(
-    columns: dict[str, Column], y: np.ndarray
-) -> tuple[list[Field], np.ndarray, list[str]]:
-    """Read every column, and leave out those that are empty or only tell rows apart.
+def _schema_like(
+    like: Decided,
+    table: Table,
+    columns: dict[str, Column],
+    y: np.ndarray,
+    group: Column | None,
+    options: TableOptions,
+    parts: Parts,
+) -> _Schema:
+    fields = parts.together(lambda: fields_like(like.encoder, table, columns, options))
+    if group:
+        return _Schema(fields, named_groups(group, parts))
+    sets = equal_rows(fields, y)
+    return _Schema(fields, rows_or_copies(fields, y, sets, like.grouping == "copies", parts))
 
-    Returns the other columns, the sets of rows that are equal in them, and notices.
-    """
-    read = dict(zip(columns, map_columns(read_field, columns.values(), len(y)), strict=True))
-    fields = [field for field in read.values() if isinstance(field, Field)]
-    copies = equal_rows(fields, y)
-    if counters := find_counters(fields, columns, y, int(copies.max()) + 1):
-        read |= dict.fromkeys(counters, "it numbers the rows, which can give the label away")
-        fields = [field for field in read.values() if isinstance(field, Field)]
-        copies = equal_rows(fields, y)
-    notices = [
-        f"Left out column {quote(name)}: {reason}."
-        for name, reason in read.items()
-        if isinstance(reason, str)
-    ]
-    if not fields:
-        raise ValueError(" ".join(["No column is left to learn from.", *notices[:5]]))
-    return fields, copies, notices
+
+def _read_target(
+    table: Table, y: Any, options: TableOptions, parts: Parts, like: Decided | None
+) -> Labels:
+    """Read the labels, and refuse what needs no reading of the other columns."""
+
+    def check_rows() -> Column:
+        target = label_column(y, (table.n_rows, table.n_columns), table.lines)
+        if table.is_frame and not like:
+            columns = [*table.columns, target]
+            refuse_further_headers(columns)
+            refuse_totals(columns)
+        return target
+
+    target = parts.together(check_rows)
+    for name in options.missing if isinstance(options.missing, dict) and not like else ():
+        find_column(dict.fromkeys([*table.names, target.name]), name)
+    missing = options.missing_in(target.name)
+    labels = read_labels(target, missing, options.unlabelled, parts, like.classes if like else None)
+    if not like:
+        n_columns = table.n_columns - (options.group_column is not None)
+        check_model_size(max(parts.gather(len(labels.y))), n_columns, len(labels.classes))
+    return labels
+
+
+def _rules(
+    fields: Sequence[Field],
+    is_prior: np.ndarray,
+    tickets: np.ndarray,
+    n_classes: int,
+    options: TableOptions,
+    parts: Parts,
+    like: Decided | None,
+) -> list[Rule]:
+    stated = like.encoder.rules if like else None
+    if not options.prior_fraction:
+        pairs = list(zip(fields, stated or [None] * len(fields), strict=True))
+        return parts.together(lambda: [given_rule(*pair) for pair in pairs])
+    rows, sizes = np.flatnonzero(is_prior), parts.gather(len(is_prior))
+    if parts.is_spread:
+        rows = rows[tickets[rows] < _TRAVELLING_CELLS / len(fields) / sum(sizes)]
+        fields = [_pooled(field, rows, parts) for field in fields]
+        rows = np.arange(sum(parts.gather(len(rows))))
+    return learn_rules(fields, rows, max(sizes), n_classes, stated)
+
+
+def _pooled(field: Field, rows: np.ndarray, parts: Parts) -> Field:
+    """Return the column over every process's `rows`."""
+    if not isinstance(field.values, Levels):
+        return replace(field, values=np.array(parts.joined(field.values[rows].tolist())))
+    spellings = np.array(field.values.spellings, object)[field.values.spelling_codes[rows]]
+    cells = np.array(parts.joined(spellings.tolist()), object)
+    return replace(field, values=Levels.of(Column(field.name, cells, None)))
+
+
+def _cell_notices(fields: Sequence[Field], options: TableOptions) -> list[str]:
+    notices = []
+    for field in fields:
+        if isinstance(field.values, Levels):
+            notices += field.values.notices(field.name)
+        elif not options.prior_fraction and field.codes is not None:
+            problem = "is all nines and far from the rest, but prior_fraction=0 uses it as it is"
+            remedy = "If it means a gap, fill it in, or use a prior_fraction above 0."
+            notices.append(field.column.describe(field.codes, problem, remedy))
+    return notices
 
 
 def _alignment_notices(X: Any, y: Any) -> list[str]:

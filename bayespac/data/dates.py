@@ -1,5 +1,8 @@
 """Dates and times, as days since 1970-01-01 UTC."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -15,61 +18,76 @@ _MONTH = (
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _WORDS = rf"(?i)^(?:[a-z]{{3,9}},? )?(?:{_DAY}[ -]{_MONTH}|{_MONTH}[ -]{_DAY}),?[ -]"
 _YEAR_FIRST = rf"(?i)^(\d{{4}})[-/.](\d\d?)[-/.](\d\d?){_TIME}"
-_YEAR_LAST = rf"(?i)^(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}){_TIME}"
+_YEAR_LAST = rf"(?i)^(\d\d?)[-/](\d\d?)[-/](\d{{4}}){_TIME}"
 _NAMED_MONTH = rf"{_WORDS}\d{{4}}{_TIME}"
-_SHORT_YEAR = rf"(?i)(?:^\d\d?/\d\d?/|^\d\d-\d\d-|^\d\d\.\d\d\.|{_WORDS})\d\d{_TIME}"
+_SHORT_YEAR = (
+    rf"(?i)(?:^\d\d?/\d\d?/|^\d\d-\d\d-|^\d\d\.\d\d\.|{_WORDS}|^(?:\d\d?)?{_MONTH}[ -]?)\d\d{_TIME}"
+)
 _OVER_12 = r"(1[3-9]|2\d|3[01])"
+# Forms with one meaning, and how each is rewritten for the parser. A month is its first day.
+_PLAIN_FORMS = (
+    (_YEAR_FIRST, r"\1-\2-\3\4"),
+    (rf"(?i)^(\d\d?)\.(\d\d?)\.(\d{{4}}){_TIME}", r"\3-\2-\1\4"),
+    (_NAMED_MONTH, r"\0"),
+    (rf"(?i)^(\d\d?)({_MONTH})(\d{{4}})(?:[ :](\d\d?:\d\d(?::\d\d)?))?$", r"\1 \2 \3 \4"),
+    (rf"(?i)^({_MONTH}),?[- /]?(\d{{4}})$", r"1 \1 \2"),
+    (r"^((?:19|20)\d\d)[-/mM](0[1-9]|1[0-2])$", r"\1-\2-01"),
+    (r"^(0?[1-9]|1[0-2])[-/]((?:19|20)\d\d)$", r"\2-\1-01"),
+)
 
 
-def to_days(moments: pd.Series | pd.Index) -> np.ndarray:
+def to_days(moments: Any) -> np.ndarray:
     """Convert datetimes or durations. One unit throughout keeps every source equal to the bit."""
+    if isinstance(moments.dtype, pd.ArrowDtype):
+        moments = pa.array(moments).to_pandas(date_as_object=False)
     index = pd.Index(moments)
     if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
         index = index.tz_convert(None)
     return np.where(index.isna(), np.nan, index.as_unit("us").asi8 / 86_400e6)
 
 
-def date_order(texts: pa.Array) -> str:
-    """Return "day" or "month", whichever the texts prove to come first, or else ""."""
-    texts = pc.utf8_trim_whitespace(texts)
-    day, month = _proofs(texts.filter(matches(texts, _YEAR_LAST)))
-    if day.sum() == month.sum():
-        return ""
-    return "day" if day.sum() > month.sum() else "month"
+def read_dates(texts: pa.Array, formats: Sequence[str] = ()) -> Reading:
+    """Read texts as dates, with the day first and with the month first.
 
+    `formats`, as for strptime, take precedence. Dotted dates start with the day.
 
-def read_dates(texts: pa.Array, order: str) -> Reading:
-    """Read texts as dates. Without an `order`, one like 01/02/2024 is ambiguous.
-
-    >>> read_dates(pa.array(["1970-01-03 12:00", "01/02/1970", "4 Jan 1970"]), "day").values
-    array([ 2.5, 31. ,  3. ])
+    >>> read_dates(pa.array(["1970-01-03 12:00", "01/02/1970", "4 Jan 1970"])).values
+    {'day': array([ 2.5, 31. ,  3. ]), 'month': array([2.5, 1. , 3. ])}
     """
-    texts = pc.utf8_trim_whitespace(texts)
-    ambiguous = matches(texts, _SHORT_YEAR)
-    values = np.full(len(texts), np.nan)
+    texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), r"\s+", " ")
+    days = read_formats(texts, formats)
+    has_format = not np.isnan(days).all()
 
-    def read(chosen: np.ndarray, pattern: str, rewrite: str) -> None:
-        if chosen.any():
-            iso = pc.replace_substring_regex(texts.filter(chosen), pattern, rewrite)
-            values[chosen] = _parse(iso)
+    def filled(days: np.ndarray, pattern: str, rewrite: str) -> np.ndarray:
+        days = days.copy()
+        if (chosen := np.isnan(days) & matches(texts, pattern)).any():
+            days[chosen] = _parse(
+                pc.replace_substring_regex(texts.filter(chosen), pattern, rewrite)
+            )
+        return days
 
-    read(matches(texts, _YEAR_FIRST), _YEAR_FIRST, r"\1-\2-\3\4")
-    read(matches(texts, _NAMED_MONTH), r"\s+", " ")
-    if (year_last := matches(texts, _YEAR_LAST)).any():
-        if order:
-            day = np.full(len(texts), order == "day")
-        else:
-            day, month = _proofs(texts)
-            same = "|".join(f"^0?{number}[-/]0?{number}[-/]" for number in range(1, 13))
-            ambiguous = ambiguous | (year_last & ~day & ~month & ~matches(texts, same))
-        read(year_last & ~ambiguous & day, _YEAR_LAST, r"\3-\2-\1\4")
-        read(year_last & ~ambiguous & ~day, _YEAR_LAST, r"\3-\1-\2\4")
-    return Reading(values, np.isnan(values) & ~ambiguous & ~is_gap(texts), ambiguous)
+    # Beside dates in the user's format, one with the year last is more likely a mismatch.
+    for pattern, rewrite in _PLAIN_FORMS[:1] if has_format else _PLAIN_FORMS:
+        days = filled(days, pattern, rewrite)
+    values = {"day": days, "month": days}
+    if not has_format:
+        values["day"] = filled(days, _YEAR_LAST, r"\3-\2-\1\4")
+        values["month"] = filled(days, _YEAR_LAST, r"\3-\1-\2\4")
+    return Reading(values, np.isnan(np.fmax(*values.values())) & ~is_gap(texts))
 
 
-def _proofs(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Mark the texts that must start with the day, as dotted dates do, and with the month."""
-    return matches(texts, rf"^({_OVER_12}[-/]|\d\d?\.)"), matches(texts, rf"^\d\d?[-/]{_OVER_12}")
+def read_formats(texts: pa.Array, formats: Sequence[str]) -> np.ndarray:
+    """Return the days that the first matching format gives, or NaN."""
+    days = np.full(len(texts), np.nan)
+    for style in formats:
+        cells = pc.utf8_trim_whitespace(texts).to_pandas()
+        found = to_days(pd.to_datetime(cells, format=style, utc=True, errors="coerce"))
+        days = np.where(np.isnan(days), found, days)
+    return days
+
+
+def lacks_century(texts: pa.Array) -> np.ndarray:
+    return matches(pc.utf8_trim_whitespace(texts), _SHORT_YEAR)
 
 
 def _parse(texts: pa.Array) -> np.ndarray:

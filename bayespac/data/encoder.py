@@ -1,107 +1,41 @@
 """The map from a table's columns to a matrix of features."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from .column import Column
 from .levels import Levels
-from .limits import MAX_MAGNITUDE
-from .schema import read_values
-from .spelling import counted, find_column, level_key, listing, look_up, quote
-from .table import Column, Table
+from .notation import Notation, follow, parse
+from .options import TableOptions
+from .outliers import Extent
+from .rules import CategoryRule, Feature, NumberRule, Rule
+from .spelling import counts_up, find_column, listing, quote
+from .table import Table, as_rows
 from .threads import map_columns
 
+__all__ = ["Encoder", "Feature", "NewRows"]
 
-@dataclass(frozen=True)
-class Feature:
-    """One column of the encoded matrix, which holds (raw - centre) / scale. Dates are in days."""
-
-    name: str
-    column: str
-    kind: Literal["number", "gap", "level", "pooled"]
-    centre: float = 0.0
-    scale: float = 1.0
+_MOST_POOLING_NOTICES = 4
 
 
 @dataclass(frozen=True)
-class NumberRule:
-    """How a column of numbers or dates becomes one feature, and perhaps a flag for its gaps."""
+class NewRows:
+    """What is known of how a table of new rows is written. Its blocks share one of these."""
 
-    column: str
-    kind: Literal["number", "date"]
-    notation: str
-    centre: float = 0.0
-    scale: float = 1.0
-    fill: float | None = None  # None if there were no prior rows to learn it from
-    flags_gaps: bool = False
+    options: TableOptions = field(default_factory=TableOptions)
+    proofs: dict[str, frozenset[str]] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        is_finite = np.isfinite([self.centre, self.scale, self.fill or 0.0]).all()
-        if not (is_finite and self.scale > 0 and self.kind in ("number", "date")):
-            raise ValueError(f"{self} is not a valid rule")
-
-    def features(self) -> list[Feature]:
-        number = Feature(self.column, self.column, "number", self.centre, self.scale)
-        flag = Feature(f"{self.column}[missing]", self.column, "gap")
-        return [number, flag] if self.flags_gaps else [number]
-
-    def read(self, column: Column) -> np.ndarray:
-        return read_values(column, self.kind, self.notation)
-
-    def write(self, column: Column, values: np.ndarray, out: np.ndarray) -> str:
-        """Write the features into `out`, and return a notice or ""."""
-        scaled = np.subtract(values, self.centre, out=out[:, 0])
-        scaled /= self.scale
-        gaps = np.isnan(values)
-        if self.flags_gaps:
-            out[:, 1] = gaps
-        if not gaps.any():
-            return ""
-        if self.fill is None:
-            remedy = "Fill it in, or fit with a prior_fraction above 0."
-            raise column.error(gaps, "is a gap, and prior_fraction=0 learns no fill", remedy)
-        scaled[gaps] = (self.fill - self.centre) / self.scale
-        return (
-            f"Column {quote(self.column)}: filled {counted(int(gaps.sum()), 'gap')} with the mean "
-            f"of the prior rows, first at {column.place(int(gaps.argmax()))}."
-        )
-
-
-@dataclass(frozen=True)
-class CategoryRule:
-    """How a column of categories becomes one feature for each level, and one for all others."""
-
-    column: str
-    levels: tuple[str, ...]
-
-    @cached_property
-    def index(self) -> dict[str, int]:
-        return {level_key(level): index for index, level in enumerate(self.levels)}
-
-    def features(self) -> list[Feature]:
-        names = [f"{self.column}[{level or '(blank)'}]" for level in self.levels]
-        pooled = Feature(f"{self.column}[(other)]", self.column, "pooled")
-        return [*(Feature(name, self.column, "level") for name in names), pooled]
-
-    def read(self, column: Column) -> Levels:
-        return Levels.of(column)
-
-    def write(self, column: Column, levels: Levels, out: np.ndarray) -> str:
-        """Write the features into `out`, and return a notice or ""."""
-        indices = np.array(look_up(levels.keys, self.index))
-        slots = np.where(indices < 0, len(self.levels), indices).astype(np.int16)[levels.codes]
-        np.equal(slots, np.arange(out.shape[1], dtype=np.int16)[:, None], out=out.T)
-        pooled = slots == len(self.levels)
-        if not pooled.any():
-            return ""
-        names = [levels.name(code) for code in levels.commonest_spellings(pooled).values()]
-        return (
-            f"Column {quote(self.column)}: pooled {counted(len(names), 'level')}, rare or unseen "
-            f"in the prior rows, as (other): {listing(names)}."
-        )
+    def notation(self, rule: Rule) -> Notation:
+        stored, options = rule.notation, self.options
+        if not (options.missing or options.date_format):
+            return stored
+        missing = (*stored.missing, *options.missing_in(rule.column))
+        formats = (options.date_formats or stored.formats) if rule.kind == "date" else ()
+        return replace(stored, missing=missing, formats=formats)
 
 
 @dataclass(frozen=True)
@@ -110,71 +44,87 @@ class Encoder:
 
     columns: tuple[str, ...]  # all input columns, used or not
     named: bool  # whether they came from a frame with names
-    rules: tuple[NumberRule | CategoryRule, ...]
+    rules: tuple[Rule, ...]
+    labels: tuple[str, ...] = ()  # of a frame whose labels are no names, such as numbers
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         features: dict[str, Feature] = {}
         for feature in (feature for rule in self.rules for feature in rule.features()):
-            name = feature.name
-            while name in features:
-                name += "'"
-            features[name] = Feature(
-                name, feature.column, feature.kind, feature.centre, feature.scale
-            )
+            while feature.name in features:
+                feature = replace(feature, name=f"{feature.name}'")
+            features[feature.name] = feature
         return tuple(features.values())
 
     @property
     def used_columns(self) -> tuple[str, ...]:
         return tuple(rule.column for rule in self.rules)
 
-    @property
-    def categorical_columns(self) -> tuple[str, ...]:
-        return tuple(rule.column for rule in self.rules if isinstance(rule, CategoryRule))
-
-    def transform(self, X: Any, first_row: int = 0) -> tuple[np.ndarray, tuple[str, ...]]:
-        """Return the float64 features of new rows, and notices of gaps and unseen levels."""
-        table = Table(X, first_row)
-        positions = self._positions(table)
+    def transform(
+        self, X: Any, first_row: int = 0, new: NewRows | None = None
+    ) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Return the float64 features of new rows, and notices of gaps and unusual cells."""
+        table = Table(as_rows(X, len(self.columns)), first_row)
+        positions = self.positions(table)
         if table.matrix is not None and (matrix := self._scale_at_once(table.matrix)) is not None:
             return matrix, ()
+        new = new or NewRows()
         columns = [table.column(positions[rule.column], rule.column) for rule in self.rules]
-        return self.encode(
-            [(column, rule.read(column)) for rule, column in zip(self.rules, columns, strict=True)]
-        )
 
-    def encode(self, columns: Sequence[tuple[Column, Any]]) -> tuple[np.ndarray, tuple[str, ...]]:
-        """Encode the used columns, each given with its values as already read."""
-        n_rows = len(columns[0][0].cells)
+        def start(index: int) -> Any:
+            rule, column = self.rules[index], columns[index]
+            if isinstance(rule, CategoryRule):
+                return Levels.of(column, new.notation(rule).missing)
+            return parse(column, rule.kind, new.notation(rule))
+
+        values = map_columns(start, range(len(columns)), table.n_rows)
+        measures = [j for j, rule in enumerate(self.rules) if isinstance(rule, NumberRule)]
+        conventions = follow(
+            [values[j] for j in measures],
+            [self.rules[j].notation for j in measures],
+            new.options.decimal,
+            table.doubts_points,
+            new.proofs,
+        )
+        for j, convention in zip(measures, conventions, strict=True):
+            values[j] = values[j].read(convention)
+        matrix, notices = self.encode(columns, values, is_new=True)
+        return matrix, (*table.notices, *notices)
+
+    def encode(
+        self, columns: Sequence[Column], values: Sequence[Any], is_new: bool
+    ) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Encode the used columns, given their values as already read."""
+        n_rows = len(columns[0].cells)
         matrix = np.empty((n_rows, len(self.features)), order="F")
 
-        def write(index: int) -> str:
-            out = matrix[:, self._starts[index] : self._starts[index + 1]]
-            return self.rules[index].write(*columns[index], out)
+        def write(j: int) -> list[str]:
+            out = matrix[:, self._starts[j] : self._starts[j + 1]]
+            return self.rules[j].write(columns[j], values[j], out, is_new)
 
-        return matrix, tuple(filter(None, map_columns(write, range(len(columns)), n_rows)))
+        written = map_columns(write, range(len(columns)), n_rows)
+        pooling = [j for j, rule in enumerate(self.rules) if rule.kind == "category" and written[j]]
+        if len(pooling) > _MOST_POOLING_NOTICES and not is_new:
+            for j in pooling:
+                written[j] = []
+            written[pooling[0]] = [
+                f"In {len(pooling):,} columns, pooled the levels that are rare or unseen in the "
+                f"prior rows as (other): {listing([self.rules[j].column for j in pooling])}."
+            ]
+        return matrix, tuple(notice for notices in written for notice in notices)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the encoder as plain JSON data."""
-        rules = [
-            asdict(rule)
-            if isinstance(rule, NumberRule)
-            else {"column": rule.column, "levels": list(rule.levels)}
-            for rule in self.rules
-        ]
-        return {"columns": list(self.columns), "named": self.named, "rules": rules}
+        """Return the encoder as plain data."""
+        return asdict(self)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Encoder":
         """Rebuild the encoder that `to_dict` described."""
         try:
-            rules = tuple(
-                CategoryRule(rule["column"], tuple(map(str.__str__, rule["levels"])))
-                if "levels" in rule
-                else NumberRule(**rule)
-                for rule in data["rules"]
+            rules = tuple(map(_rule_from_dict, data["rules"]))
+            encoder = cls(
+                _texts(data["columns"]), bool(data["named"]), rules, _texts(data["labels"])
             )
-            encoder = cls(tuple(map(str.__str__, data["columns"])), bool(data["named"]), rules)
             used = set(encoder.used_columns)
             if not rules or encoder.used_columns != tuple(c for c in encoder.columns if c in used):
                 raise ValueError("its rules do not match its columns")
@@ -182,26 +132,36 @@ class Encoder:
             raise ValueError(f"The saved encoder is damaged: {error!r}.") from error
         return encoder
 
-    def _positions(self, table: Table) -> dict[str, int]:
+    def positions(self, table: Table) -> dict[str, int]:
         """Find the used columns: by name if both sides have names, and else by position."""
         if table.named and (self.named or set(self.used_columns) <= set(table.names)):
-            position = {name: index for index, name in enumerate(table.names)}
-            # A column that the model knows under its own name cannot stand in for another.
-            spare = [name for name in table.names if name not in self._own_positions]
-            missing = [name for name in self.used_columns if name not in position]
-            for name in missing:
-                found = find_column(table.names, name)
-                if found not in spare:
-                    raise ValueError(f"There is no column {quote(name)}, only {quote(found)}.")
-                position[name] = position[found]
-                spare.remove(found)
-            return position
+            return self._positions_by_name(table)
+        if self.labels and table.is_frame:
+            place = {label: index for index, label in enumerate(table.labels)}
+            wanted = {name: self.labels[self._own_positions[name]] for name in self.used_columns}
+            absent = [label for label in wanted.values() if label not in place]
+            if not absent and len(place) == table.n_columns:
+                return {name: place[label] for name, label in wanted.items()}
+            if absent and not (table.named or any(map(counts_up, (self.labels, table.labels)))):
+                find_column(table.labels, absent[0])
         if table.n_columns != len(self.columns):
             raise ValueError(
                 f"X has {table.n_columns} features, but BayesPACClassifier is expecting "
                 f"{len(self.columns)} features as input: {listing(self.columns)}."
             )
         return self._own_positions
+
+    def _positions_by_name(self, table: Table) -> dict[str, int]:
+        position = {name: index for index, name in enumerate(table.names)}
+        # A column that the model knows under its own name cannot stand in for another.
+        spare = [name for name in table.names if name not in self._own_positions]
+        for name in [name for name in self.used_columns if name not in position]:
+            found = find_column(table.names, name)
+            if found not in spare:
+                raise ValueError(f"There is no column {quote(name)}, only {quote(found)}.")
+            position[name] = position[found]
+            spare.remove(found)
+        return position
 
     @cached_property
     def _own_positions(self) -> dict[str, int]:
@@ -214,11 +174,11 @@ class Encoder:
 
     @cached_property
     def _scaling(self) -> tuple[np.ndarray, ...] | None:
-        """The positions, centres and scales of the used columns, if all hold plain numbers."""
+        """Positions, centres, scales and expected ranges, if all columns hold plain numbers."""
         rows = [
-            (self._own_positions[rule.column], rule.centre, rule.scale)
+            (self._own_positions[rule.column], rule.centre, rule.scale, *rule.expected)
             for rule in self.rules
-            if isinstance(rule, NumberRule) and rule.kind == "number"
+            if isinstance(rule, NumberRule) and rule.kind == "number" and not rule.notation.missing
         ]
         return (
             tuple(map(np.array, zip(*rows, strict=True))) if len(rows) == len(self.rules) else None
@@ -228,9 +188,9 @@ class Encoder:
         """Encode an array in one step, unless some cell or column needs attention."""
         if self._scaling is None:
             return None
-        positions, centres, scales = self._scaling
+        positions, centres, scales, lows, highs = self._scaling
         numbers = array if len(positions) == array.shape[1] else array[:, positions]
-        if not -MAX_MAGNITUDE <= float(numbers.min()) <= float(numbers.max()) <= MAX_MAGNITUDE:
+        if not ((numbers >= lows) & (numbers <= highs)).all():
             return None  # a gap fails this too
         scaled = np.subtract(numbers, centres, dtype=np.float64)
         scaled /= scales
@@ -239,3 +199,18 @@ class Encoder:
         matrix = np.zeros((len(array), len(self.features)))
         matrix[:, self._starts[:-1]] = scaled
         return matrix
+
+
+def _rule_from_dict(data: dict[str, Any]) -> Rule:
+    written = data["notation"]
+    lists = {name: _texts(written[name]) for name in ("formats", "missing")}
+    fields: dict[str, Any] = data | {"notation": Notation(**written | lists)}
+    if data["kind"] == "category":
+        fields["levels"] = _texts(data["levels"])
+        return CategoryRule(**fields)
+    fields["extent"] = data["extent"] and Extent(**data["extent"])
+    return NumberRule(**fields)
+
+
+def _texts(values: Sequence[str]) -> tuple[str, ...]:
+    return tuple(map(str.__str__, values))

@@ -1,30 +1,29 @@
-"""Reading a table from a CSV, TSV, Parquet or xlsx file, whole or in blocks."""
+"""Reading a table from a file, whole or in blocks. Text stays text until the schema reads it."""
 
 import gzip
+import io
 import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, cast
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from .delimited import open_text, read_delimited
-from .grid import to_frames
-from .limits import check_columns
+from .column import spell
+from .delimited import detect_encoding, read_delimited
 from .sheets import read_sheet
-from .spelling import find_column
-from .table import spell
+from .spelling import find_column, tidy
+from .typed_files import PARQUET, read_parquet, read_statistical, statistical_reader
 
 __all__ = ["find_column", "read_blocks", "read_table"]
 
-_PARQUET, _GZIP, _WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PARQUET_BLOCK_CELLS = 1_000_000
+_GZIP, _WORKBOOKS = b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(
@@ -37,41 +36,46 @@ def read_table(
     """Read a file, or standard input if `source` is "-", into a frame indexed by line number.
 
     The format is told from the content. `expected` names columns that must be there, which also
-    helps to find the header below any titles. `categorical` names columns whose text is kept as
-    it is, as categories. Other columns become numbers if all their cells are numbers or gaps.
+    helps to find the header below any titles. `categorical` names columns to declare so. Rows with
+    every cell blank are skipped. `attrs` may hold the separator, and a notice about the file.
     """
-    [frame] = _read(source, encoding, expected, categorical, whole=True)
+    blocks = list(_read(source, encoding, [*expected, *categorical], whole=True))
+    frame = pd.concat(blocks) if len(blocks) > 1 else blocks[0]
+    for name in (find_column(frame.columns, name) for name in categorical):
+        if not isinstance(frame[name].dtype, pd.CategoricalDtype):
+            frame[name] = frame[name].astype(object).map(spell).astype("category")
     return frame
 
 
 def read_blocks(
-    source: str | Path,
-    *,
-    encoding: str | None = None,
-    expected: Sequence[str] = (),
-    categorical: Sequence[str] = (),
+    source: str | Path, *, encoding: str | None = None, expected: Sequence[str] = ()
 ) -> Iterator[pd.DataFrame]:
-    """Read like `read_table`, but in blocks of rows. A cell means the same in any block."""
-    return _read(source, encoding, expected, categorical, whole=False)
+    """Read like `read_table`, but in blocks, and keep the rows with every cell blank."""
+    return _read(source, encoding, expected, whole=False)
+
+
+def blank_rows(frame: pd.DataFrame) -> np.ndarray:
+    """Mark the rows with every cell blank."""
+    blank = np.ones(len(frame), bool)
+    for _, cells in frame.items():
+        text = cells[blank].astype("str").str.strip()
+        blank[blank] = (text.isna() | (text == "")).to_numpy()
+        if not blank.any():
+            break
+    return blank
 
 
 def _read(
-    source: str | Path,
-    encoding: str | None,
-    expected: Sequence[str],
-    categorical: Sequence[str],
-    whole: bool,
+    source: str | Path, encoding: str | None, expected: Sequence[str], whole: bool
 ) -> Iterator[pd.DataFrame]:
     name = "standard input" if source == "-" else str(source)
     try:
         with ExitStack() as stack:
-            file = _open(source, stack)
             is_empty = True
-            for frame in _frames(
-                file, stack, encoding, [*expected, *categorical], categorical, whole
-            ):
-                is_empty = False
-                yield frame
+            for frame in _frames(_open(source, stack), stack, encoding, expected, whole):
+                if len(frame):
+                    is_empty = False
+                    yield frame
             if is_empty:
                 raise ValueError("it has a header but no rows.")
     except (pa.ArrowException, gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -97,51 +101,51 @@ def _open(source: str | Path, stack: ExitStack) -> IO[bytes]:
 
 def _signature(file: IO[bytes]) -> bytes:
     file.seek(0)
-    signature = file.read(4)
+    signature = file.read(32)
     file.seek(0)
     return signature
 
 
 def _frames(
-    file: IO[bytes],
-    stack: ExitStack,
-    encoding: str | None,
-    expected: Sequence[str],
-    categorical: Sequence[str],
-    whole: bool,
+    file: IO[bytes], stack: ExitStack, encoding: str | None, expected: Sequence[str], whole: bool
 ) -> Iterator[pd.DataFrame]:
-    def declared(names: Sequence[str]) -> set[str]:
-        found = {name: find_column(names, name) for name in expected}
-        return {found[name] for name in categorical}
-
-    signature = _signature(file)
-    if signature == _PARQUET:
-        parquet = pq.ParquetFile(file)
-        # pandas stores an unnamed index under such a name.
-        names = [
-            name for name in parquet.schema_arrow.names if not name.startswith("__index_level_")
-        ]
-        return _parquet_frames(parquet, names, declared(names), whole)
-    if signature in _WORKBOOKS:
-        separator, (header, grids) = "", read_sheet(file, list(dict.fromkeys(expected)))
+    signature, about, is_grid = _signature(file), {}, False
+    frames: Iterable[pd.DataFrame]
+    if signature.startswith(PARQUET):
+        names, frames = read_parquet(file, whole)
+    elif reader := statistical_reader(signature):
+        frame = read_statistical(file, reader, encoding)
+        names, frames = list(frame.columns), [frame]
+    elif signature.startswith(_WORKBOOKS):
+        header, frames = read_sheet(file, list(dict.fromkeys(expected)))
+        names, is_grid = header.names, True
     else:
-        text = stack.enter_context(open_text(file, encoding))
-        header, separator, grids = read_delimited(text, expected)
-    return to_frames(grids, separator, declared(header.names), whole)
+        codec = encoding or detect_encoding(file)
+        file.seek(0)
+        try:
+            text = stack.enter_context(io.TextIOWrapper(file, codec))
+        except LookupError as error:
+            raise ValueError(f"there is no encoding {codec!r}. Try utf-8 or cp1252.") from error
+        header, about["separator"], frames = read_delimited(text, expected)
+        names, is_grid = header.names, True
+        if not (encoding or codec.lower().startswith("utf")):
+            about["notice"] = (
+                f"The file is not Unicode, so its encoding was assumed to be {codec}. If its "
+                "text looks garbled, name the right one, as with --encoding cp1251."
+            )
+    for name in expected:
+        find_column(names, name)
+    for frame in frames:
+        if is_grid:
+            _refuse_repeated_header(frame)
+            if whole and (blank := blank_rows(frame)).any():
+                frame = frame[~blank]
+        frame.attrs = about
+        yield frame
 
 
-def _parquet_frames(
-    parquet: pq.ParquetFile, names: list[str], categorical: set[str], whole: bool
-) -> Iterator[pd.DataFrame]:
-    check_columns(len(names))
-    size = _PARQUET_BLOCK_CELLS // max(len(names), 1)
-    line = 1
-    for batch in [parquet.read(names)] if whole else parquet.iter_batches(size, columns=names):
-        # As objects, integers with gaps stay exact, so a long code reads alike in any block.
-        frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-        frame.index = pd.RangeIndex(line, line + len(frame), name="line")
-        line += len(frame)
-        for name in categorical:
-            frame[name] = frame[name].astype(object).map(spell).astype("category")
-        if len(frame):
-            yield frame
+def _refuse_repeated_header(frame: pd.DataFrame) -> None:
+    names = list(frame.columns)
+    for row in np.flatnonzero(frame[names[-1]] == names[-1]):
+        if len(names) > 1 and [tidy(spell(cell) or "") for cell in frame.iloc[row]] == names:
+            raise ValueError(f"line {frame.index[row]} repeats the header. Remove that line.")

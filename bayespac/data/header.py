@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .limits import check_columns
-from .spelling import counted, fold, quote, tidy
+from .spelling import counted, counts_up, fold, quote, tidy
 
 HEAD_ROWS = 200  # how far down the header is looked for
-_NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
+_NUMBER = re.compile(r"(?i)\s*[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?\s*")
 
 
 class Record(NamedTuple):
@@ -26,16 +26,14 @@ class Record(NamedTuple):
 class Header:
     line: int
     names: list[str]
-    widths: set[int]  # of a valid row, whose cells beyond `names` must be blank
+    width: int  # of every row, whose cells beyond `names` must be blank
 
-    def check(self, record: Record) -> None:
-        line, cells = record
-        if len(cells) not in self.widths or "".join(cells[len(self.names) :]).strip():
-            raise ValueError(
-                f"line {line} has {counted(len(cells), 'cell')}, but the header on line "
-                f"{self.line} names {counted(len(self.names), 'column')}. Give every row one cell "
-                "for each column, and put quotes around a cell that holds the separator."
-            )
+    def mismatch(self, line: int, n_cells: int) -> ValueError:
+        return ValueError(
+            f"line {line} has {counted(n_cells, 'cell')}, but the header on line {self.line} names "
+            f"{counted(len(self.names), 'column')}. Give every row one cell for each column, and "
+            "put quotes around a cell that holds the separator."
+        )
 
 
 def locate_header(records: Sequence[Record], expected: Sequence[str]) -> tuple[int, int]:
@@ -64,12 +62,10 @@ def read_header(header: Record, rows: Sequence[Record]) -> Header:
     """Name the columns. Those at the end with neither a name nor a value in `rows` do not count."""
     check_columns(header.n_filled)
     names = [tidy(cell) for cell in header.cells]
-    widths = {len(names)}
-    if len(row_widths := {len(row.cells) for row in rows}) == 1:
-        widths |= row_widths  # every row may end with a separator that the header lacks
     while not names[-1] and not any("".join(row.cells[len(names) - 1 :]).strip() for row in rows):
         names.pop()
-    if all(map(_NUMBER.fullmatch, names)) and names != [str(i) for i in range(len(names))]:
+    filled = [name for name in names if name and name.lower() not in ("na", "nan")]
+    if filled and all(map(_NUMBER.fullmatch, filled)) and not counts_up(filled):
         raise ValueError(f"line {header.line} holds only numbers. Add a header row of names.")
     names = [name or f"Unnamed: {position}" for position, name in enumerate(names)]
     name, count = Counter(names).most_common(1)[0]
@@ -78,4 +74,7 @@ def read_header(header: Record, rows: Sequence[Record]) -> Header:
             f"line {header.line}, the header, names {count} columns {quote(name)}. "
             "Give each column its own name."
         )
-    return Header(header.line, names, {width for width in widths if width >= len(names)})
+    # The rows may all end with a separator that the header lacks, or the other way round.
+    widths = {len(row.cells) for row in rows}
+    is_regular = len(widths) == 1 and min(widths) >= len(names)
+    return Header(header.line, names, widths.pop() if is_regular else len(header.cells))

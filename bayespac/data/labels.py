@@ -1,70 +1,119 @@
 """The target: its classes, and each row's class."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from .levels import Levels
+from .classes import OBJECT_TYPES
+from .column import Column, spell
+from .copies import examples_of
+from .levels import Levels, is_among
 from .limits import MAX_CLASSES
-from .numerals import is_gap, read_numbers
-from .spelling import case_clashes, counted, level_key, listing, look_up, quote
-from .table import Column, as_array, file_lines, spell
+from .numerals import is_gap, matches, read_numbers
+from .outliers import REACH, looks_like_code
+from .parts import Parts
+from .spelling import case_clashes, counted, level_key, listing, look_up, option, quote, tidy
+from .table import as_array, file_lines
+
+UNKNOWN, UNLABELLED = -1, -2
 
 _FEW_CLASSES = 20  # up to here, nothing suggests a measurement or an identifier
+_ANSWERS = {"yes", "no", "true", "false", "Y", "N", "y", "n"}
+_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})([.,](\d\d?|\d{4,}))?([eE][+-]?\d+)?$"
 
 
 @dataclass(frozen=True)
 class Labels:
-    classes: np.ndarray
-    y: np.ndarray
-    levels: Levels
+    classes: np.ndarray  # sorted
+    y: np.ndarray  # each labelled row's index in `classes`
+    is_labelled: np.ndarray
+    order: tuple[int, ...]  # the indices of `classes` in their declared order, if they have one
     notices: list[str]
 
+    @property
+    def levels(self) -> Levels:
+        keys = _keys(self.classes)
+        return Levels(keys, self.y, keys, np.arange(len(keys)))
 
-def read_labels(y: Any, shape: tuple[int, ...], lines: pd.Index | None) -> Labels:
-    """Read the labels of a table of the given shape."""
-    column = label_column(y, shape, lines)
-    _refuse_measurements(column)
-    levels = _levels(column)
-    spelling_of = levels.commonest_spellings(slice(None))
-    keys = [levels.keys[level] for level in spelling_of]
-    if clashes := case_clashes(keys):
-        raise ValueError(
-            f"The labels {listing(clashes)} in {quote(column.name)} differ only in case, so they "
-            "may be one class or several. Spell each class one way, and unlike the others."
+
+def read_labels(
+    column: Column,
+    missing: Sequence[str],
+    unlabelled: str,
+    parts: Parts,
+    classes: np.ndarray | None = None,
+) -> Labels:
+    """Read the labels, and find the classes unless they are given."""
+    if classes is None:
+        parts.together(lambda: _refuse_measurements(column))
+        classes = _find_classes(column, missing, unlabelled == "class", parts)
+    y = find_labels(column, classes, missing)
+    is_labelled = y >= 0
+    parts.together(lambda: refuse_unknown(column, classes, y))
+    parts.together(lambda: refuse_unlabelled(column, y, unlabelled == "skip"))
+    notices = Levels.of(column, missing).notices(column.name)
+    if n_skipped := len(y) - int(is_labelled.sum()):
+        notices.append(
+            f"Skipped {counted(n_skipped, 'row')} with no label, first at "
+            f"{column.place(int(is_labelled.argmin()))}. The bounds are for rows like the "
+            "labelled ones."
         )
-    if len(keys) == 1:
-        raise ValueError(
-            f"The target {quote(column.name)} has only one class, {quote(keys[0])}, in "
-            f"{counted(shape[0], 'row')}. A classifier needs rows of two classes or more."
-        )
-    examples = np.zeros(len(levels.spellings), np.intp)
-    examples[levels.spelling_codes] = np.arange(shape[0])
-    rows = examples[list(spelling_of.values())]
-    classes = _original_labels(column, rows, [levels.name(code) for code in spelling_of.values()])
-    order = np.argsort(classes)
-    class_of_level = np.zeros(len(levels.keys), np.intp)
-    class_of_level[np.array(list(spelling_of))[order]] = np.arange(len(order))
-    return Labels(classes[order], class_of_level[levels.codes], levels, levels.notices(column.name))
+    index = {key: k for k, key in enumerate(_keys(classes))}
+    declared = dict.fromkeys(look_up(map(level_key, column.order), index))
+    order = tuple(k for k in declared if k >= 0)
+    return Labels(classes, y[is_labelled], is_labelled, order, notices)
 
 
 def encode_labels(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
     """Return the index in `classes` of each label of `n_rows` new rows."""
     column = label_column(y, (n_rows,), None)
-    levels = _levels(column)
-    known = {level_key(spell(label) or ""): index for index, label in enumerate(classes)}
-    if np.asarray(classes).dtype == bool:
+    indices = find_labels(column, classes, ())
+    refuse_unknown(column, classes, indices)
+    refuse_unlabelled(column, indices, skips=False)
+    return indices
+
+
+def find_labels(column: Column, classes: np.ndarray, missing: Sequence[str]) -> np.ndarray:
+    """Return each row's index in `classes`, or UNKNOWN, or UNLABELLED."""
+    levels, class_keys = Levels.of(column, missing), _keys(classes)
+    known = {key: index for index, key in enumerate(class_keys)}
+    if classes.dtype == bool:
         known |= {"0": 0, "1": 1}
     elif known.keys() == {"0", "1"}:
         known |= {"false": known["0"], "true": known["1"]}
-    indices = np.array(look_up(levels.keys, known))[levels.codes]
+    indices = np.array(look_up(levels.keys, known))
     if (indices < 0).any():
+        if classes.dtype.kind in "iuf":  # 001 is the number 1
+            numbers = read_numbers(pa.array(levels.keys, pa.string())).values["."]
+            indices = np.maximum(indices, look_up((spell(n) or "" for n in numbers), known))
+        is_absent = _means_no_label([*class_keys, *levels.keys])[len(class_keys) :]
+        indices[(indices < 0) & is_absent] = UNLABELLED
+    return indices[levels.codes]
+
+
+def refuse_unknown(column: Column, classes: np.ndarray, y: np.ndarray) -> None:
+    if (y == UNKNOWN).any():
         remedy = f"The model's classes are {listing(list(classes), 20)}."
-        raise column.error(indices < 0, "is an unknown label", remedy)
-    return indices
+        raise column.error(y == UNKNOWN, "is an unknown label", remedy)
+
+
+def refuse_unlabelled(column: Column, y: np.ndarray, skips: bool) -> None:
+    rows = y == UNLABELLED
+    if rows.all() or (rows.any() and not skips):
+        first = int(rows.argmax())
+        cell = column.cell(first).strip()
+        is_word = f" If {quote(cell)} is a class, pass {option('unlabelled', 'class')}."
+        raise ValueError(
+            f"The target {quote(column.name)} is missing in {counted(int(rows.sum()), 'row')}, "
+            f"first at {column.place(first)}. Fill in the label, or skip such rows with "
+            f"{option('unlabelled', 'skip')}.{is_word if cell else ''}"
+        )
 
 
 def label_column(y: Any, shape: tuple[int, ...], lines: pd.Index | None) -> Column:
@@ -72,6 +121,8 @@ def label_column(y: Any, shape: tuple[int, ...], lines: pd.Index | None) -> Colu
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
     if hasattr(y, "to_pandas"):
         y = y.to_pandas()
+    if isinstance(y, pd.Index | pd.api.extensions.ExtensionArray):  # keeps a declared order
+        y = pd.Series(y)
     if not isinstance(y, pd.Series | pd.DataFrame):
         y = as_array(y, "y")
     if y.shape not in (shape[:1], (shape[0], 1)):
@@ -90,19 +141,78 @@ def label_column(y: Any, shape: tuple[int, ...], lines: pd.Index | None) -> Colu
     return Column(name if isinstance(name, str) and name else "y", y, lines)
 
 
-def _levels(column: Column) -> Levels:
-    """Read the labels, none of which may be missing."""
-    levels, texts = Levels.of(column), column.text.texts
-    missing = np.array([not key for key in levels.keys])[levels.level_of_spelling]
-    gaps = is_gap(texts)
-    if not gaps.all() and not read_numbers(texts, ".").foreign.any():
-        missing |= gaps  # NA is a class among words, but a gap among numbers
-    if (rows := missing[levels.spelling_codes]).any():
+def labels_from_file(cells: pd.Series) -> pd.Series:
+    """Make numbers of labels that are written as numbers. Codes such as 001 and +1 stay text."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) or cells.dtype.kind != "O":
+        return cells
+    text = Column(str(cells.name), cells, file_lines(cells)).text
+    texts = pc.utf8_trim_whitespace(text.texts)
+    is_number = matches(texts, _PLAIN_NUMBER)
+    if not (is_number.any() and (is_number | is_gap(texts)).all()):
+        return cells
+    numbers = pd.Series(np.fmax(*read_numbers(texts).values.values())).convert_dtypes()
+    return numbers.iloc[text.codes].set_axis(cells.index).rename(cells.name)
+
+
+def _keys(classes: np.ndarray) -> list[str]:
+    return [level_key(spell(label) or "") for label in classes]
+
+
+def _find_classes(
+    column: Column, missing: Sequence[str], words_are_classes: bool, parts: Parts
+) -> np.ndarray:
+    """Return the sorted classes, each as its commonest spelling and in the caller's own type."""
+    seen = pd.factorize(column.text.codes)[0]
+    examples, sizes = column.take(examples_of(seen)), np.bincount(seen)
+    if parts.is_spread:
+        own = pd.Series(examples.cells).astype(object)
+        cells = parts.joined(own.where(own.notna(), None).tolist())
+        examples = Column(column.name, np.array(cells, object), None)
+        sizes = np.array(parts.joined(sizes.tolist()))
+    levels = Levels.of(examples, missing)
+    sizes = np.bincount(levels.spelling_codes, sizes)[levels.spelling_codes]
+    rows: dict[str, int] = {}
+    for row in np.argsort(-sizes, kind="stable").tolist():
+        rows.setdefault(levels.keys[levels.codes[row]], row)
+    if not words_are_classes:
+        is_absent = _means_no_label(list(rows))
+        rows = {
+            key: row
+            for (key, row), absent in zip(rows.items(), is_absent, strict=True)
+            if not absent
+        }
+    rows.pop("", None)
+    if clashes := case_clashes(rows):
         raise ValueError(
-            f"The target {quote(column.name)} is missing in {counted(int(rows.sum()), 'row')}, "
-            f"first at {column.place(int(rows.argmax()))}. Fill in the label, or remove the row."
+            f"The labels {listing(clashes)} in {quote(column.name)} differ only in case, so they "
+            "may be one class or several. Spell each class one way, and unlike the others."
         )
-    return levels
+    if len(rows) < 2:
+        found = f"only one class, {listing(list(rows))}," if rows else "no label"
+        raise ValueError(
+            f"The target {quote(column.name)} has {found} in {counted(len(column.cells), 'row')}. "
+            "A classifier needs rows of two classes or more."
+        )
+    return np.sort(_in_own_type(examples.take(np.array(list(rows.values())))))
+
+
+def _means_no_label(keys: list[str]) -> np.ndarray:
+    """Mark the labels that stand for a missing one: blanks, words like NA, and codes like -99."""
+    texts = pa.array(keys, pa.string())
+    is_absent = is_gap(texts)
+    numbers, others = read_numbers(texts).values["."], set(np.array(keys, object)[~is_absent])
+    if others and not np.isnan(numbers[~is_absent]).any():
+        is_code = looks_like_code(numbers, "number")
+        if len(plain := np.unique(numbers[~is_absent & ~is_code])) > 1:
+            margin = REACH * (plain[-1] - plain[0])
+            is_far = (numbers < plain[0] - margin) | (numbers > plain[-1] + margin)
+            is_absent |= is_code & (is_far | ((numbers < 0) & (plain[0] >= 0)))
+        return is_absent
+    if len(others) < 2:  # as with NA and EU
+        return np.array([not key for key in keys])
+    # None is a degree of severity, and - the opposite of +.
+    classes = ["none"] * (not others <= _ANSWERS) + ["-", "--"] * ("+" in others)
+    return is_absent & ~is_among(keys, classes)
 
 
 def _refuse_measurements(column: Column) -> None:
@@ -112,22 +222,23 @@ def _refuse_measurements(column: Column) -> None:
             raise column.error(np.isinf(numbers), "is infinite, so it is no label", "Correct it.")
         if (fractional := numbers % 1 > 0).any():
             raise column.error(fractional, "is a fraction, so the target is continuous", remedy)
-    count = np.count_nonzero(np.bincount(column.text.codes))
-    if count > min(MAX_CLASSES, max(_FEW_CLASSES, len(column.cells) / 2)):
+    count, n_rows = np.count_nonzero(np.bincount(column.text.codes)), len(column.cells)
+    if count > min(MAX_CLASSES, max(_FEW_CLASSES, n_rows / 2)) or count == n_rows > 2:
         raise ValueError(
-            f"The target {quote(column.name)} has {count:,} values in {len(column.cells):,} rows, "
-            f"so it looks continuous or like an identifier. The limit is {MAX_CLASSES:,} classes, "
+            f"The target {quote(column.name)} has {count:,} values in {n_rows:,} rows, so it "
+            f"looks continuous or like an identifier. The limit is {MAX_CLASSES:,} classes, "
             f"and half the rows. {remedy}"
         )
 
 
-def _original_labels(column: Column, rows: np.ndarray, names: list[str]) -> np.ndarray:
-    """Return the labels at `rows` in the caller's own type, unless types are mixed."""
-    cells = column.cells
-    labels = np.asarray(cells.iloc[rows] if isinstance(cells, pd.Series) else cells[rows])
-    if labels.dtype.kind == "U":
-        return np.array(names)
-    if labels.dtype != object:
+def _in_own_type(column: Column) -> np.ndarray:
+    """Return the cells in the caller's own type, or as text if types are mixed or have no order."""
+    labels = np.asarray(column.cells)
+    if labels.dtype.kind not in "OU":
         return labels
-    is_numeric = all(isinstance(label, int | float | np.number | np.bool_) for label in labels)
-    return np.array(labels.tolist()) if is_numeric else np.array(names, dtype=object)
+    if all(isinstance(label, int | float | np.number | np.bool_) for label in labels):
+        return np.array(labels.tolist())
+    if pd.api.types.infer_dtype(labels) in OBJECT_TYPES:
+        return labels
+    names = [tidy(spell(label) or "") for label in labels]
+    return np.array(names, dtype=object if labels.dtype == object else None)

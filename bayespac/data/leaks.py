@@ -1,70 +1,62 @@
 """Columns that give the label away: row counters, identifiers and copies of the target."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from .groups import equal_rows
+from .copies import equal_rows
 from .levels import Levels
 from .schema import Field
 from .spelling import quote
-from .table import Column
+from .subjects import names_rows, names_subjects
 
-_ID_NAME = re.compile(
-    r"(?i:|unnamed: ?\d+|index|idx|level_0|#|row|row.?(n|nr|no|num|number|names?)|(.*[\W_])?id)"
-    r"|.*[a-z](Id|ID)"
-)
 _MIN_ROWS = 10  # in fewer rows a run of whole numbers is no evidence
 _MIN_SORTED_ROWS = 20
 _PROBE_ROWS = 64  # most columns are cleared by their first rows
 
 
-def find_counters(
-    fields: Sequence[Field], columns: Mapping[str, Column], y: np.ndarray, n_originals: int
-) -> list[str]:
+def find_counters(fields: Sequence[Field], y: np.ndarray, n_originals: int) -> list[str]:
     """Name the columns that number the rows, of which `n_originals` are distinct."""
 
     def is_counter(field: Field) -> bool:
-        stored = columns[field.name].numbers
-        if not _numbers_rows(field, stored, y, n_originals):
+        if field.as_given or not _numbers_rows(field, y, n_originals):
             return False
         # A counter that was copied with its row ties only where whole rows do. So does the one
         # measurement of a table, but there no other column tells the rows apart.
         others = [other for other in fields if other is not field]
         return (
-            _numbers_rows(field, stored, y, len(y))
-            or 2 * (equal_rows(others, y).max() + 1) > n_originals
+            _numbers_rows(field, y, len(y)) or 2 * (equal_rows(others, y).max() + 1) > n_originals
         )
 
     return [field.name for field in fields if is_counter(field)]
 
 
-def _numbers_rows(field: Field, exact: np.ndarray | None, y: np.ndarray, n_originals: int) -> bool:
-    """Say whether a column of whole numbers was handed out instead of measured.
-
-    `exact` holds the column as stored, since floats blur long identifiers.
-    """
+def _numbers_rows(field: Field, y: np.ndarray, n_originals: int) -> bool:
+    """Say whether a column of whole numbers was handed out instead of measured."""
     if isinstance(field.values, Levels) or field.kind != "number":
         return False
-    values = exact if exact is not None and exact.dtype.kind == "i" else field.values
+    values = field.values
     if (values[:_PROBE_ROWS] % 1 > 0).any():
         return False
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    if values.dtype.kind == "f":
-        values = values[~np.isnan(values)]
-        if max(-low, high) >= 2**63 or (values != np.rint(values)).any():
-            return False
-        values = values.astype(np.int64)
     if high < 2**53 and 4 * (high - low + 1) < len(y):  # too few values; saves the sort
         return False
+    values = values[~np.isnan(values)]
+    if max(-low, high) >= 2**63 or (values != np.rint(values)).any():
+        return False
+    values = values.astype(np.int64)
+    if high >= 2**53:  # floats blur long identifiers
+        with suppress(ValueError, TypeError):
+            values = np.asarray(field.column.cells).astype(np.int64)
     spacings = np.diff(np.sort(values)).view(np.uint64)
     spacings = spacings[spacings != 0]
     n_distinct = len(spacings) + 1
     if n_distinct < 3 or 4 * n_distinct < len(y):
         return False
     n_ties = max(0, min(len(values), n_originals) - n_distinct)
-    if _ID_NAME.fullmatch(field.name.strip()) and 10 * n_ties <= n_distinct:
+    hardly_ties = 10 * n_ties <= n_distinct
+    if hardly_ties and (names_rows(field.name) or names_subjects(field.name)):
         return True
     if n_distinct < _MIN_ROWS:
         return False
@@ -79,7 +71,8 @@ def _numbers_rows(field: Field, exact: np.ndarray | None, y: np.ndarray, n_origi
     # Tables that were numbered one by one and then stacked.
     if (np.abs(np.diff(values)) == 1).mean() >= 0.9:
         return True
-    return n_ties == 0 and _is_monotone(values) and _is_sorted_by_class(y)
+    # A few identifiers may be out of place, as when one is typed twice.
+    return hardly_ties and _is_monotone(values, len(values) // 25) and _is_sorted_by_class(y)
 
 
 def leak_notices(fields: Sequence[Field], y: np.ndarray) -> list[str]:
@@ -103,11 +96,6 @@ def leak_notices(fields: Sequence[Field], y: np.ndarray) -> list[str]:
                 f"The rows are sorted both by class and by column {name}, which gives the label "
                 "away. Drop it if it only records the order in which rows were gathered."
             )
-        elif _ID_NAME.fullmatch(field.name.strip()) and field.n_distinct >= _MIN_SORTED_ROWS:
-            notices.append(
-                f"Column {name} is used as a feature but named like an identifier. If its rows "
-                "belong together, make it the group column, or the bounds may be too low."
-            )
     return notices
 
 
@@ -121,8 +109,9 @@ def _copies_target(field: Field, y: np.ndarray, examples: np.ndarray) -> bool:
     ) and len(np.unique(coding)) == len(coding)
 
 
-def _is_monotone(values: np.ndarray) -> bool:
-    return bool((values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all())
+def _is_monotone(values: np.ndarray, exceptions: int = 0) -> bool:
+    rises, falls = values[1:] > values[:-1], values[1:] < values[:-1]
+    return bool(min(rises.sum(), falls.sum()) <= exceptions)
 
 
 def _is_sorted_by_class(y: np.ndarray) -> bool:

@@ -1,13 +1,17 @@
 """A column read as categories, with the spellings of each level merged."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from .spelling import case_clashes, level_key, listing, quote, tidy
-from .table import Column
+from .column import Column
+from .spelling import case_clashes, level_key, listing, look_up, quote, tidy
+
+# Text that fewer rows share could identify a person, so it is never saved or reported.
+MIN_SHARING_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -18,18 +22,26 @@ class Levels:
     level_of_spelling: np.ndarray
 
     @classmethod
-    def of(cls, column: Column) -> "Levels":
+    def of(cls, column: Column, missing: Sequence[str] = ()) -> "Levels":
+        """Read a column, in which the `missing` words count as blanks."""
         spellings = column.text.texts.to_pylist()
+        keys = list(map(level_key, spellings))
+        for spelling in np.flatnonzero(is_among(keys, missing)):
+            spellings[spelling] = keys[spelling] = ""
         index: dict[str, int] = {}
-        levels = [index.setdefault(level_key(text), len(index)) for text in spellings]
+        levels = [index.setdefault(key, len(index)) for key in keys]
         return cls(spellings, column.text.codes, list(index), np.array(levels, np.intp))
+
+    @property
+    def has_variants(self) -> bool:
+        """Whether any level has several spellings. If none has, both are numbered alike."""
+        return len(self.keys) < len(self.spellings)
 
     @cached_property
     def codes(self) -> np.ndarray:
         """The level of each row."""
-        if len(self.keys) == len(self.spellings):
-            return self.spelling_codes
-        return self.level_of_spelling[self.spelling_codes]
+        codes = self.spelling_codes
+        return self.level_of_spelling[codes] if self.has_variants else codes
 
     @cached_property
     def first_seen(self) -> tuple[np.ndarray, list[str]]:
@@ -49,20 +61,33 @@ class Levels:
 
     def notices(self, name: str) -> list[str]:
         notices = []
-        shared = np.bincount(self.level_of_spelling)[self.level_of_spelling] > 1
+        is_merged = np.bincount(self.level_of_spelling)[self.level_of_spelling] > 1
+        clashes = case_clashes(self.keys)
+        if not (is_merged.any() or clashes):
+            return []
+        sizes = np.bincount(self.spelling_codes, minlength=len(self.spellings))
+        is_common = np.bincount(self.level_of_spelling, sizes) >= MIN_SHARING_ROWS
         order = np.argsort(self.level_of_spelling, kind="stable")
-        merged = [self.spellings[spelling] for spelling in order[shared[order]]]
-        if merged := [text for text in merged if text]:
+        shown = order[(is_merged & is_common[self.level_of_spelling])[order]]
+        if merged := [text for spelling in shown if (text := self.spellings[spelling])]:
             notices.append(
                 f"Column {quote(name)}: merged spellings that differ only in case or spacing, "
                 f"among {listing(merged, 8)}."
             )
-        if clashes := case_clashes(self.keys):
+        # These are a letter or two, or letters repeated, so they identify nobody.
+        if clashes:
             notices.append(
                 f"Column {quote(name)}: kept the codes {listing(clashes)} apart, though they "
                 "differ only in case."
             )
         return notices
+
+
+def is_among(keys: Sequence[str], words: Sequence[str]) -> np.ndarray:
+    """Mark the level keys that are spellings of any of the words."""
+    if not words:
+        return np.zeros(len(keys), bool)
+    return np.array(look_up(keys, dict.fromkeys(map(level_key, words), 0))) == 0
 
 
 def by_count(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ MAX_CELL_BYTES = 1_000_000
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_MAGNITUDE = 1e100  # squares, and sums of them, stay finite
 MAX_MATRIX_CELLS = 2_000_000_000  # 16 GB of float64
+MAX_DRAWN_VALUES = 2_000_000_000
 
 
 def check_columns(n_columns: int) -> None:
@@ -17,8 +18,12 @@ def check_columns(n_columns: int) -> None:
         )
 
 
+def count_scores(n_classes: int) -> int:
+    return 1 if n_classes == 2 else n_classes
+
+
 def check_model_size(n_rows: int, n_features: int, n_classes: int) -> None:
-    n_weights = (n_features + 1) * (1 if n_classes == 2 else n_classes)
+    n_weights = (n_features + 1) * count_scores(n_classes)
     if n_weights > MAX_WEIGHTS:
         raise ValueError(
             f"{n_features:,} encoded features and {n_classes:,} classes need {n_weights:,} "
@@ -28,4 +33,13 @@ def check_model_size(n_rows: int, n_features: int, n_classes: int) -> None:
         raise ValueError(
             f"{n_rows:,} rows by {n_features:,} encoded features exceed the limit of "
             f"{MAX_MATRIX_CELLS:,} values. Drop columns, or fit a random sample of the rows."
+        )
+
+
+def check_draws(chains: int, draws: int, n_weights: int) -> None:
+    # Each draw also has about eight statistics.
+    if chains * draws * (n_weights + 8) > MAX_DRAWN_VALUES:
+        raise ValueError(
+            f"{chains:,} chains of {draws:,} draws would store more than the limit of "
+            f"{MAX_DRAWN_VALUES:,} values. Ask for fewer chains or draws."
         )

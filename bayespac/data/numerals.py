@@ -1,20 +1,31 @@
 """Numbers and gaps, as people and spreadsheets write them."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# A workbook's reader gives blanks for these, so they are blanks in any format and column.
+SHEET_ERRORS = (
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+)
 # These are gaps among numbers and dates only. Among categories each is a level.
-GAPS = pa.array(
+_GAPS = pa.array(
     [
-        *("", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "<na>"),
+        *("", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "<na>"),
         *("nan", "-nan", "nat", "null", "none", "missing", "\\n"),
+        *map(str.lower, SHEET_ERRORS),
     ]
 )
+_USUAL_GAPS = pa.concat_arrays([_GAPS, pc.ascii_upper(_GAPS)])
 _SPACERS = " '’\u00a0\u202f\u2009"
-_CURRENCIES = "[$€£¥₹]"
+_CURRENCY = (
+    r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|BRL|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON"
+    r"|MXN|ZAR|zł|Kč|Ft|lei|kr\.?|Rs\.?|Fr\."
+)
+_PROBE_ROWS = 256
 
 
 def _numeral(point: str, thousands: str) -> str:
@@ -24,15 +35,16 @@ def _numeral(point: str, thousands: str) -> str:
     return rf"(?i)^[+-]?((({whole}|{lakhs})([{point}]\d*)?|[{point}]\d+)(e[+-]?\d+)?|inf|infinity)$"
 
 
-_WITH_POINT, _WITH_COMMA = _numeral(".", ","), _numeral(",", ".")
+_NUMERALS = {".": _numeral(".", ","), ",": _numeral(",", ".")}
 
 
 class Reading(NamedTuple):
     """What some texts say, one entry each."""
 
-    values: np.ndarray  # NaN wherever there is no value
+    # Under each of two conventions, such as the decimal marks; NaN where that gives no value.
+    values: dict[str, np.ndarray]
     foreign: np.ndarray  # neither a gap nor of this kind
-    ambiguous: np.ndarray  # of this kind, but with two meanings
+    currency: str = ""
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
@@ -41,41 +53,44 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
 
 def is_gap(texts: pa.Array) -> np.ndarray:
     folded = pc.ascii_lower(pc.utf8_trim_whitespace(texts))
-    return pc.is_in(folded, GAPS).to_numpy(zero_copy_only=False)
+    return pc.is_in(folded, _GAPS).to_numpy(zero_copy_only=False)
 
 
-def decimal_marks(texts: pa.Array) -> set[str]:
-    """Return the decimal marks that some text proves: 1,5 proves a comma and 1,500 nothing."""
-    bare = _undress(texts.filter(matches(texts, r"[.,]\d")))
-    point, comma = matches(bare, _WITH_POINT), matches(bare, _WITH_COMMA)
-    return {mark for mark, proof in ((".", point & ~comma), (",", comma & ~point)) if proof.any()}
+def read_numbers(texts: pa.Array, currency: str = "") -> Reading:
+    """Read texts as numbers, by each decimal mark. Only one currency counts, by default the first.
 
-
-def decimal_mark(texts: pa.Array) -> str:
-    """Return the one decimal mark that the texts prove, or else ""."""
-    marks = decimal_marks(texts)
-    return marks.pop() if len(marks) == 1 else ""
-
-
-def read_numbers(texts: pa.Array, mark: str) -> Reading:
-    """Read texts as numbers. `mark` settles only those, like 1,500, that have two meanings.
-
-    Without a mark 1.500 is one and a half, and 1,500 is ambiguous.
-
-    >>> read_numbers(pa.array(["1.234,5", "12%", "($3)", "N/A"]), "").values.tolist()
-    [1234.5, 0.12, -3.0, nan]
+    >>> read_numbers(pa.array(["1.234,5", "1,250", "12%", "($3)", "N/A"])).values[","].tolist()
+    [1234.5, 1.25, 0.12, -3.0, nan]
     """
-    gaps = is_gap(texts)
-    bare = _undress(texts)
-    point, comma = matches(bare, _WITH_POINT), matches(bare, _WITH_COMMA)
-    ambiguous = point & comma & matches(bare, ",") & (mark == "")
-    point = point & ~ambiguous & ~(comma & (mark == ","))
-    comma = comma & ~ambiguous & ~point
-    values = np.full(len(texts), np.nan)
-    for chosen, thousands in ((point, ","), (comma, ".")):
-        digits = pc.replace_substring_regex(bare.filter(chosen), f"[{thousands}{_SPACERS}]", "")
-        values[chosen] = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
-    return Reading(values, ~(gaps | point | comma | ambiguous), ambiguous)
+    foreign = ~is_gap(texts)
+    bare, currency = _undress(texts, currency)
+    values = {}
+    for mark, thousands in (".,", ",."):
+        valid = matches(bare, _NUMERALS[mark])
+        digits = pc.replace_substring_regex(bare.filter(valid), f"[{thousands}{_SPACERS}]", "")
+        values[mark] = np.full(len(texts), np.nan)
+        values[mark][valid] = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
+        foreign &= ~valid
+    return Reading(values, foreign, currency)
+
+
+def read_plain_numbers(texts: pa.ChunkedArray) -> tuple[np.ndarray, str] | None:
+    """Read a column of bare numerals many times faster than `read_numbers`, to the same values.
+
+    Returns them with the decimal mark that they prove, or "" if they have none. Any other column
+    gives None.
+    """
+    probe = texts[:_PROBE_ROWS].combine_chunks()
+    mark = "," if matches(probe, ",").any() else "."
+    with suppress(pa.ArrowInvalid):
+        _cast(probe, mark)  # a cast is slow to fail, so the first cells go ahead
+        marked = probe.filter(matches(probe, rf"[{mark}]\d|\d[{mark}]"))
+        is_proven = not matches(marked, r"^[+-]?[1-9]\d{0,2}[.,]\d{3}($|[eE])").all()
+        if is_proven and (mark == "." or not _has_point(texts)):
+            return _cast(texts, mark), mark
+        if mark == "." and not _has_point(texts):
+            return _cast(texts, mark), ""
+    return None
 
 
 def read_truths(texts: pa.Array) -> Reading:
@@ -83,19 +98,40 @@ def read_truths(texts: pa.Array) -> Reading:
     folded = pc.ascii_lower(pc.utf8_trim_whitespace(texts))
     index = pc.index_in(folded, pa.array(["false", "true"]))
     values = index.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return Reading(values, np.isnan(values) & ~is_gap(texts), np.zeros(len(texts), bool))
+    return Reading(dict.fromkeys(_NUMERALS, values), np.isnan(values) & ~is_gap(texts))
 
 
-def _undress(texts: pa.Array) -> pa.Array:
+def _has_point(texts: pa.ChunkedArray) -> bool:
+    # Scanning the bytes is ten times faster than going cell by cell. A slice's buffer may hold
+    # other cells too, which at worst sends the column the slow way.
+    buffers = filter(None, (chunk.buffers()[2] for chunk in texts.chunks))
+    return any((np.frombuffer(buffer, np.uint8) == ord(".")).any() for buffer in buffers)
+
+
+def _cast(texts: pa.Array | pa.ChunkedArray, mark: str) -> np.ndarray:
+    def cast(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        return (pc.replace_substring(cells, ",", ".") if mark == "," else cells).cast(pa.float64())
+
+    try:
+        cast(texts[:_PROBE_ROWS])
+        values = cast(texts)
+    except pa.ArrowInvalid:
+        values = cast(pc.if_else(pc.is_in(texts, _USUAL_GAPS), None, texts))
+    return values.to_numpy(zero_copy_only=False)
+
+
+def _undress(texts: pa.Array, currency: str) -> tuple[pa.Array, str]:
     """Reduce percentages, money and accountants' negatives to a sign and digits."""
     texts = pc.utf8_trim_whitespace(texts)
-    if not matches(texts, rf"[−(%]|\d-$|{_CURRENCIES}").any():
-        return texts
+    if not matches(texts, rf"[−(%]|\d-$|{_CURRENCY}").any():
+        return texts, currency
     rewrites = [("^−", "-"), (r"^\((.*)\)$|^(.*[.,]\d+)-$", r"-\1\2"), (r"[\s\p{Zs}]*%$", "e-2")]
-    # Only the first currency is dropped, so that a second one is refused, not taken at par.
-    if signs := pc.extract_regex(texts, f"(?P<sign>{_CURRENCIES})").drop_null():
-        sign = rf"[\s\p{{Zs}}]*[{signs[0]['sign'].as_py()}][\s\p{{Zs}}]*"
+    # Only one currency is dropped, so that a second is refused, not taken at par.
+    if not currency and (signs := pc.extract_regex(texts, f"(?P<sign>{_CURRENCY})").drop_null()):
+        currency = signs[0]["sign"].as_py()
+    if currency:
+        sign = rf"[\s\p{{Zs}}]*\Q{currency}\E[\s\p{{Zs}}]*"
         rewrites.append((f"^([+-]?){sign}|{sign}$", r"\1"))
     for pattern, replacement in rewrites:
         texts = pc.replace_substring_regex(texts, pattern, replacement, max_replacements=1)
-    return texts
+    return texts, currency

@@ -1,56 +1,150 @@
-"""Learning how to encode a column. A certificate is valid only if this reads no bound row."""
+"""How one column becomes features. Each cell is encoded on its own."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from .encoder import CategoryRule, NumberRule
-from .levels import Levels, by_count
+from .column import Column
+from .levels import MIN_SHARING_ROWS, Levels
 from .limits import MAX_MAGNITUDE
-from .schema import Field
-from .spelling import quote
-
-FEW_LEVELS = 50  # a column with no more levels in the prior rows keeps them all
-MAX_LEVELS = 100
-MIN_LEVEL_ROWS = 5
+from .notation import Measure, Notation
+from .outliers import Extent
+from .spelling import counted, level_key, listing, look_up, option, quote
 
 
-def learn_rule(field: Field, prior_rows: np.ndarray) -> NumberRule | CategoryRule:
-    """Return the rule that the rows at the indices `prior_rows` give."""
-    if isinstance(field.values, Levels):
-        return CategoryRule(field.name, _common_levels(field.values, prior_rows))
-    values = field.values[prior_rows]
-    known = values[~np.isnan(values)]
-    centre, scale, fill = 0.0, 1.0, 0.0
-    if known.size:
-        low, high = known.min(), known.max()
-        fill = float(low if low == high else known.mean())
-        if not (low >= 0 and high <= 1 and (known == np.rint(known)).all()):
-            spread = float(np.sqrt(np.mean(np.square(known - fill))))
-            centre, scale = fill, spread if spread > 1 / MAX_MAGNITUDE else 1.0
-    kind: Literal["number", "date"] = "date" if field.kind == "date" else "number"
-    flags_gaps = known.size < values.size
-    return NumberRule(field.name, kind, field.notation, centre, scale, fill, flags_gaps)
+@dataclass(frozen=True)
+class Feature:
+    """One column of the encoded matrix, which holds (raw - centre) / scale. Dates are in days."""
+
+    name: str
+    column: str
+    kind: Literal["number", "gap", "level", "pooled"]
+    centre: float = 0.0
+    scale: float = 1.0
 
 
-def given_rule(field: Field, declared: bool) -> NumberRule | CategoryRule:
-    """Return the rule that learns nothing: numbers as they are, and the declared levels."""
-    if not isinstance(field.values, Levels):
-        return NumberRule(field.name, "date" if field.kind == "date" else "number", field.notation)
-    if not declared:
-        raise ValueError(
-            f"Column {quote(field.name)} holds categories, but prior_fraction=0 leaves no rows to "
-            "learn its levels from. Declare it categorical, or use a prior_fraction above 0."
-        )
-    levels = field.values
-    spellings = np.unique(levels.level_of_spelling, return_index=True)[1].tolist()
-    # Blanks are not declared, so they go to the pooled level.
-    return CategoryRule(field.name, tuple(filter(None, map(levels.name, spellings))))
+@dataclass(frozen=True)
+class NumberRule:
+    """How a column of numbers or dates becomes one feature, and perhaps a flag for its gaps."""
+
+    column: str
+    kind: Measure
+    notation: Notation
+    centre: float = 0.0
+    scale: float = 1.0
+    fill: float | None = None  # None if there were no prior rows to learn it from
+    flags_gaps: bool = False
+    extent: Extent | None = None  # None if far values are used as they are
+
+    def __post_init__(self) -> None:
+        is_finite = np.isfinite([self.centre, self.scale, self.fill or 0.0]).all()
+        if not (is_finite and self.scale > 0 and self.kind in ("number", "date")):
+            raise ValueError(f"{self} is not a valid rule")
+
+    @property
+    def expected(self) -> tuple[float, float]:
+        """The values that are encoded as they are, with no notice."""
+        low, high = (self.extent or Extent()).expected
+        return max(low, -MAX_MAGNITUDE), min(high, MAX_MAGNITUDE)
+
+    def features(self) -> list[Feature]:
+        number = Feature(self.column, self.column, "number", self.centre, self.scale)
+        flag = Feature(f"{self.column}[missing]", self.column, "gap")
+        return [number, flag] if self.flags_gaps else [number]
+
+    def write(self, column: Column, values: np.ndarray, out: np.ndarray, is_new: bool) -> list[str]:
+        """Write the features into `out`, and return notices."""
+        notices = []
+        low, high = self.expected
+        is_plain = low <= values.min() and values.max() <= high  # false with a gap
+        if not is_plain and self.extent and ((values < low) | (values > high)).any():
+            notices = self._far_notices(self.extent, column, values, is_new)
+            values = screened(values, self.extent, self.kind)
+        scaled = np.subtract(values, self.centre, out=out[:, 0])
+        scaled /= self.scale
+        if self.flags_gaps:
+            out[:, 1] = np.isnan(values)
+        if is_plain or not (gaps := np.isnan(values)).any():
+            return notices
+        if self.fill is None:
+            remedy = "Fill it in, or fit with a prior_fraction above 0."
+            raise column.error(gaps, "is a gap, and prior_fraction=0 learns no fill", remedy)
+        scaled[gaps] = (self.fill - self.centre) / self.scale
+        return [
+            *notices,
+            f"Column {quote(self.column)}: filled {counted(int(gaps.sum()), 'gap')} with the mean "
+            f"of the prior rows, first at {column.place(int(gaps.argmax()))}.",
+        ]
+
+    def _far_notices(
+        self, extent: Extent, column: Column, values: np.ndarray, is_new: bool
+    ) -> list[str]:
+        low, high = self.expected
+        codes = extent.is_code(values, self.kind)
+        capped = extent.is_far(values) & ~codes
+        keep = f"To use such values as they are, fit with {option('keep', self.column, True)}."
+        found = [
+            (codes, "is all nines and far from the rest, so it was read as a gap", keep),
+            (capped, "is far outside the usual range, so it was capped", f"Check it. {keep}"),
+        ]
+        if is_new:
+            unusual = ((values < low) | (values > high)) & ~codes & ~capped
+            found.append((unusual, "is far outside the training range", "Check its unit."))
+        return [column.describe(rows, *words) for rows, *words in found if rows.any()]
 
 
-def _common_levels(levels: Levels, rows: np.ndarray) -> tuple[str, ...]:
-    kept, counts = by_count(levels.codes[rows])
-    if len(kept) > FEW_LEVELS:
-        kept = kept[counts >= MIN_LEVEL_ROWS][:MAX_LEVELS]
-    spelling_of = levels.commonest_spellings(rows)
-    return tuple(levels.name(spelling_of[level]) for level in kept.tolist())
+@dataclass(frozen=True)
+class CategoryRule:
+    """How a column of categories becomes one feature for each level, and one for all others."""
+
+    column: str
+    levels: tuple[str, ...]  # commonest first, unless they are `ordered`
+    notation: Notation
+    ordered: bool = False
+    kind: Literal["category"] = "category"
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {level_key(level): index for index, level in enumerate(self.levels)}
+
+    def features(self) -> list[Feature]:
+        names = [f"{self.column}[{level or '(blank)'}]" for level in self.levels]
+        pooled = Feature(f"{self.column}[(other)]", self.column, "pooled")
+        return [*(Feature(name, self.column, "level") for name in names), pooled]
+
+    def write(self, column: Column, levels: Levels, out: np.ndarray, is_new: bool) -> list[str]:
+        """Write the features into `out`, and return notices."""
+        indices = np.array(look_up(levels.keys, self.index))
+        slot_type = np.min_scalar_type(len(self.levels))
+        slots = np.where(indices < 0, len(self.levels), indices).astype(slot_type)[levels.codes]
+        np.equal(slots, np.arange(out.shape[1], dtype=slot_type)[:, None], out=out.T)
+        pooled = slots == len(self.levels)
+        if not pooled.any():
+            return []
+        spellings = levels.commonest_spellings(pooled)
+        # A fit's notices are saved with the model; those about new rows only reach the caller.
+        sizes = np.bincount(levels.codes[pooled])
+        names = [
+            levels.name(spelling)
+            for level, spelling in spellings.items()
+            if is_new or sizes[level] >= 2 * MIN_SHARING_ROWS
+        ]
+        remedy = f" To keep, and save, rare levels, pass {option('keep', self.column, True)}."
+        among = (", among them " if len(names) < len(spellings) else ": ") + listing(names)
+        return [
+            f"Column {quote(self.column)}: pooled {counted(len(spellings), 'level')} in "
+            f"{counted(int(pooled.sum()), 'row')}, rare or unseen in the prior rows, as (other)"
+            f"{among if names else ''}.{'' if is_new else remedy}"
+        ]
+
+
+type Rule = NumberRule | CategoryRule
+
+
+def screened(values: np.ndarray, extent: Extent, kind: Measure) -> np.ndarray:
+    """Return the values with codes made gaps, and other far values capped."""
+    capped = np.clip(values, extent.floor, extent.ceiling)
+    capped[extent.is_code(values, kind)] = np.nan
+    return capped

@@ -1,33 +1,53 @@
-"""Each column's kind. This is read from all rows, and counts as known beforehand."""
+"""Each column's kind and notation. These are read from all rows, and count as known beforehand."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .dates import date_order, read_dates
+from .column import Column
+from .dates import lacks_century, read_formats
 from .levels import Levels
-from .limits import MAX_MAGNITUDE
-from .numerals import Reading, decimal_mark, is_gap, matches, read_numbers, read_truths
-from .table import Column
+from .notation import OR_DECLARE, Cells, Notation, decide, parse, read_texts
+from .numerals import SHEET_ERRORS, is_gap, matches, read_truths
+from .options import TableOptions
+from .outliers import find_codes
+from .threads import map_columns
 
-Kind = Literal["number", "date", "category"]
+type Kind = Literal["number", "date", "category"]
 
-_OR_DECLARE = "If the column holds categories, declare it categorical."
 _MIN_QUANTITIES = 20  # fewer, like "36 months" and "60 months", serve well as levels
+_MAYBE_DATE = r"\d{4}|\d[-/. ]\w+[-/., ]+\d|\pL{3}[ -]?\d\d\s*$"
+_WITH_UNIT = r"^\s*(?:[+-]?\d[\d.,]*\s*[\pL°][\pL°/²³.]*|\pL{1,4}\.?\s+[+-]?\d[\d.,' ]*[.,]\d+)\s*$"
+
+
+@dataclass(frozen=True)
+class Hint:
+    """What is known of a column before it is read."""
+
+    missing: tuple[str, ...] = ()
+    as_given: bool = False  # no guess may leave it out or alter its values
+    kind: Kind | None = None
 
 
 @dataclass(frozen=True)
 class Field:
     """A column read as its kind."""
 
-    name: str
+    column: Column
     kind: Kind
-    notation: str  # the decimal mark, or the part of a date that comes first; "" if unknown
+    notation: Notation
     values: np.ndarray | Levels  # floats with NaN for gaps, unless the kind is "category"
+    as_given: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.column.name
 
     def canonical(self) -> np.ndarray:
         """Floats, or first-seen codes of levels, whose bits are equal just where the cells are."""
@@ -36,95 +56,126 @@ class Field:
         values = self.values + 0.0  # zero and NaN each have several bit patterns
         return np.fmin(values, np.inf, out=values)
 
+    def hashes(self) -> np.ndarray:
+        """Return a hash of each cell that is the same in every process."""
+        if isinstance(self.values, Levels):
+            return pd.util.hash_array(np.array(self.values.keys, object))[self.values.codes]
+        return pd.util.hash_array(self.canonical())
+
+    @cached_property
+    def codes(self) -> np.ndarray | None:
+        """The rows that hold a code such as -999, if any. The encoder finds them for itself."""
+        if self.kind == "category" or isinstance(self.values, Levels):
+            return None
+        return find_codes(self.values, self.kind)
+
     @cached_property
     def n_distinct(self) -> int:
-        return int(np.count_nonzero(np.diff(np.sort(self.canonical().view(np.int64))))) + 1
+        return count_distinct(self.canonical().view(np.int64))
 
 
-def read_field(column: Column) -> Field | str:
-    """Return the column read as the kind that most of its cells have, or why it is of no use."""
-    if column.declared:
-        return Field(column.name, "category", "", Levels.of(column))
-    kind, notation = _kind(column)
-    if kind != "category":
-        values = read_values(column, kind, notation)
-        return (
-            "it is empty" if np.isnan(values).all() else Field(column.name, kind, notation, values)
-        )
-    texts = column.text.texts
-    if len(texts) == 1 and is_gap(texts)[0]:
+def count_distinct(values: np.ndarray) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(values)))) + (len(values) > 0)
+
+
+def read_fields(
+    columns: Mapping[str, Column],
+    hints: Mapping[str, Hint],
+    options: TableOptions,
+    doubts_points: bool,
+) -> list[Field]:
+    """Read each column as the kind that most of its cells have."""
+    n_rows = max((len(column.cells) for column in columns.values()), default=0)
+
+    def start(name: str) -> Cells | Field:
+        column, hint = columns[name], hints[name]
+        known = Notation(formats=options.date_formats, missing=hint.missing)
+        kind = hint.kind or _kind(column, known)
+        if kind != "category":
+            return parse(column, kind, known if kind == "date" else replace(known, formats=()))
+        missing = hint.missing if hint.kind else (*hint.missing, *SHEET_ERRORS)
+        if not (hint.kind or column.declared):
+            _refuse_quantities(column)
+        levels = Levels.of(column, missing)
+        return Field(column, kind, Notation(missing=missing), levels, hint.as_given)
+
+    started = map_columns(start, columns, n_rows)
+    measures = [cells for cells in started if isinstance(cells, Cells)]
+    notations = decide(measures, options.decimal, doubts_points)
+    decided = {cells.column.name: found for cells, found in zip(measures, notations, strict=True)}
+
+    def finish(cells: Cells | Field) -> Field:
+        if isinstance(cells, Field):
+            return cells
+        name = cells.column.name
+        values = cells.read(decided[name].convention)
+        return Field(cells.column, cells.kind, decided[name], values, hints[name].as_given)
+
+    return map_columns(finish, started, n_rows)
+
+
+def why_useless(field: Field) -> str:
+    """Say why a column can tell a model nothing, or return ""."""
+    if not isinstance(field.values, Levels):
+        return "it is empty" if np.isnan(np.fmax.reduce(field.values)) else ""
+    keys, n_rows = field.values.keys, len(field.values.codes)
+    if field.column.declared:
+        return ""
+    if len(keys) == 1 and is_gap(pa.array(keys))[0]:
         return "it is empty"
-    _refuse_quantities(column)
-    if len(texts) == len(column.cells):
-        return "its text differs in every row, like an identifier's"
-    return Field(column.name, "category", "", Levels.of(column))
+    if not field.as_given and len(keys) > 0.9 * n_rows:
+        nearly = "nearly " * (len(keys) < n_rows)
+        return f"its text differs in {nearly}every row, like an identifier's"
+    return ""
 
 
-def read_values(column: Column, kind: Kind, notation: str) -> np.ndarray:
-    """Return a column of numbers or dates as floats, with NaN for gaps."""
-    if column.numbers is None:
-        reading, codes = _read(column.text.texts, kind, notation), column.text.codes
-        _refuse_unread(column, kind, reading.foreign[codes], reading.ambiguous[codes])
-        values = reading.values[codes]
-    else:
-        values = column.numbers.astype(np.float64, copy=False)
-        if column.holds_dates != (kind == "date"):
-            _refuse_unread(column, kind, ~np.isnan(values), np.zeros(0, bool))
-    if (huge := (values > MAX_MAGNITUDE) | (values < -MAX_MAGNITUDE)).any():
-        problem = f"is infinite, or beyond the limit of {MAX_MAGNITUDE:g}"
-        raise column.error(huge, problem, "Correct it, or leave it blank to have it filled.")
-    return values
-
-
-def _read(texts: pa.Array, kind: Kind, notation: str) -> Reading:
-    if kind == "date":
-        return read_dates(texts, notation)
-    truths = read_truths(texts)
-    return read_numbers(texts, notation) if truths.foreign.any() else truths
-
-
-def _kind(column: Column) -> tuple[Kind, str]:
-    if column.numbers is not None:
-        return "date" if column.holds_dates else "number", ""
+def _kind(column: Column, known: Notation) -> Kind:
+    if column.declared:
+        return "category"
+    if column.holds_dates:
+        return "date"
+    is_numeric = column.numbers is not None or column.plain_numbers is not None
+    if is_numeric and not known.formats:
+        return "number"
     texts = column.text.texts
+    if known.missing:
+        texts = read_texts(column, "number", known)[0]
     counts = np.where(is_gap(texts), 0, np.bincount(column.text.codes, minlength=len(texts)))
-    if counts.any() and not read_truths(texts).foreign.any():
-        return "number", ""
 
     def is_most(chosen: np.ndarray) -> bool:
         return 2 * counts[chosen].sum() > counts.sum()
 
-    if is_most(matches(texts, r"\d{4}|\d[-/. ]\w+[-/., ]+\d")):
-        order = date_order(texts)
-        if is_most(~read_dates(texts, order).foreign):
-            return "date", order
+    if known.formats and is_most(~np.isnan(read_formats(texts, known.formats))):
+        return "date"
+    if is_numeric or (counts.any() and not read_truths(texts).foreign.any()):
+        return "number"
+    if (
+        is_most(matches(texts, _MAYBE_DATE))
+        and not _holds_seasons(texts.filter(counts > 0))
+        and is_most(~read_texts(column, "date", known)[1].foreign | lacks_century(texts))
+    ):
+        return "date"
     if matches(texts, r"\d").any():
-        mark = decimal_mark(texts)
-        is_number = ~read_numbers(texts, mark).foreign & (counts > 0)
+        is_number = ~read_texts(column, "number", known)[1].foreign & (counts > 0)
         # Measurements stay numbers even where a word such as "unknown" fills most rows.
         if is_most(is_number) or is_number.sum() > max(_MIN_QUANTITIES, 0.8 * len(texts)):
-            return "number", mark
-    return "category", ""
+            return "number"
+    return "category"
 
 
-def _refuse_unread(column: Column, kind: Kind, foreign: np.ndarray, ambiguous: np.ndarray) -> None:
-    if foreign.any():
-        remedy = f"Correct it, or leave it blank to have it filled. {_OR_DECLARE}"
-        raise column.error(foreign, f"is not a {kind} like the rest of the column", remedy)
-    if ambiguous.any() and kind == "date":
-        problem = "is ambiguous: day and month cannot be told apart, or the century is missing"
-        raise column.error(ambiguous, problem, "Write dates as YYYY-MM-DD.")
-    if ambiguous.any():
-        problem = "is ambiguous: the comma may mark decimals or thousands"
-        raise column.error(ambiguous, problem, "Use a decimal point and no thousands separator.")
+def _holds_seasons(texts: pa.Array) -> bool:
+    """2010-11 and 2011-12 are school years, not months."""
+    return bool(matches(texts, r"^\d{4}[-/]\d\d$").all()) and all(
+        (int(text[2:4]) + 1) % 100 == int(text[5:]) for text in texts.to_pylist()
+    )
 
 
 def _refuse_quantities(column: Column) -> None:
     """Measurements that all carry a unit must not pass for levels or identifiers."""
     texts = column.text.texts
-    with_unit = matches(texts, r"^\s*[+-]?\d[\d.,]*\s*[\pL°][\pL°/²³.]*\s*$")
+    with_unit = matches(texts, _WITH_UNIT)
     if with_unit.sum() > max(_MIN_QUANTITIES, 0.8 * len(texts)):
         units = pc.replace_substring_regex(texts.filter(with_unit), r"[^\pL]", "")
         if len(units.unique()) <= 2:
-            remedy = f"Remove the units. {_OR_DECLARE}"
+            remedy = f"Remove the units. {OR_DECLARE}"
             raise column.error(with_unit[column.text.codes], "is a number with a unit", remedy)

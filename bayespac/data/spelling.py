@@ -1,9 +1,12 @@
 """When two pieces of text name the same level, class or column."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
+
+from bayespac.text import printable
 
 _TWO_LETTER_WORDS = {"no", "ok", "ja", "si", "sí", "on"}
 # One letter repeated (the ratings AAA and Aaa) or letters in pairs (the genotype AaBb).
@@ -60,6 +63,11 @@ def find_column(columns: Iterable[Any], name: str) -> str:
     raise ValueError(f"There is no column {quote(name)}. The columns are {listing(names, 60)}.")
 
 
+def counts_up(labels: Sequence[str]) -> bool:
+    """Say whether these are the labels that pandas gives to columns that have none."""
+    return all(label == str(position) for position, label in enumerate(labels))
+
+
 def quote(value: object) -> str:
     """Show a cell or a name on one short line."""
     text = str(value)
@@ -69,6 +77,16 @@ def quote(value: object) -> str:
 def listing(values: Sequence[Any], most: int = 6) -> str:
     shown = ", ".join(map(quote, values[:most]))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def option(name: str, value: str, in_list: bool = False) -> str:
+    """Show a remedy as it is typed in Python and on the command line.
+
+    >>> print(option("keep", "dose", in_list=True))
+    keep=['dose'] (--keep dose)
+    """
+    typed = f"[{value!r}]" if in_list else repr(value)
+    return f"{name}={typed} (--{name.replace('_', '-')} {shlex.quote(printable(value))})"
 
 
 def counted(count: int, noun: str) -> str:

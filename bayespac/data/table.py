@@ -1,105 +1,19 @@
-"""Arrays, lists and frames as one kind of table, whose columns hold numbers, days or text."""
+"""Arrays, lists and frames as one kind of table."""
 
-import datetime
-import numbers
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from decimal import Decimal
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from .dates import to_days
-from .limits import MAX_CELL_BYTES, check_columns, check_model_size
-from .spelling import quote
+from .column import Column
+from .limits import check_columns, check_model_size
+from .spelling import find_column, quote
 
-_NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal"}
 _BLOCK_CELLS = 2**22
-
-
-@dataclass(frozen=True)
-class Text:
-    """Row i holds `texts[codes[i]]`. A missing cell holds ""."""
-
-    codes: np.ndarray
-    texts: pa.Array
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    cells: pd.Series | np.ndarray
-    lines: pd.Index | None  # where the rows stand in a file
-
-    @property
-    def declared(self) -> bool:
-        return isinstance(self.cells.dtype, pd.CategoricalDtype)
-
-    @property
-    def holds_dates(self) -> bool:
-        return self.cells.dtype.kind == "M"
-
-    @cached_property
-    def numbers(self) -> np.ndarray | None:
-        """The cells if they are stored as numbers or times. Integers stay exact."""
-        cells, kind = self.cells, self.cells.dtype.kind
-        if kind == "c":
-            raise ValueError(f"Complex data not supported: {quote(self.name)} is complex.")
-        if kind in "mM":
-            return to_days(pd.Series(np.asarray(cells) if kind == "m" else cells))
-        if isinstance(cells.dtype, np.dtype) and kind in "biuf":
-            return np.ascontiguousarray(cells, np.int64 if kind == "i" else np.float64)
-        if kind in "biuf" or (
-            cells.dtype == object and pd.api.types.infer_dtype(cells) in _NUMERIC
-        ):
-            return pd.Series(cells).to_numpy(np.float64, na_value=np.nan)
-        return None
-
-    @cached_property
-    def text(self) -> Text:
-        """The cells as text. A declared category is listed even if no row holds it."""
-        if self.declared:
-            codes, distinct = self.cells.array.codes, self.cells.array.categories  # type: ignore[union-attr]
-        else:
-            try:
-                codes, distinct = pd.factorize(self.cells)
-            except (TypeError, NotImplementedError):  # a cell that cannot be hashed
-                codes, distinct = np.arange(len(self.cells)), self.cells
-        if isinstance(distinct.dtype, pd.StringDtype):
-            texts = pa.chunked_array([pa.array(distinct, pa.large_string())]).combine_chunks()
-        else:
-            spelt = [spell(cell) for cell in distinct]
-            if None in spelt:
-                row = int(np.argmax(codes == spelt.index(None)))
-                raise TypeError(
-                    f"Column {quote(self.name)}, {self.place(row)}: the argument must be a string "
-                    f"or a number, not {type(np.asarray(self.cells)[row]).__name__}."
-                )
-            texts = pa.array(spelt, pa.large_string())
-        if (codes < 0).any():
-            codes = np.where(codes < 0, len(texts), codes.astype(np.intp))
-            texts = pa.concat_arrays([texts, pa.array([""], pa.large_string())])
-        if (too_long := pc.binary_length(texts).to_numpy() > MAX_CELL_BYTES).any():
-            problem = f"is longer than the limit of {MAX_CELL_BYTES:,} bytes"
-            raise self.error(too_long[codes], problem, "Shorten it, or drop the column.")
-        return Text(codes, texts)
-
-    def place(self, row: int) -> str:
-        return f"row {row}" if self.lines is None else f"{self.lines.name} {self.lines[row]}"
-
-    def error(self, rows: np.ndarray, problem: str, remedy: str) -> ValueError:
-        """Describe the first of the marked rows."""
-        row, count = int(rows.argmax()), int(rows.sum())
-        cell = quote(spell(pd.Series(self.cells).iloc[row]))
-        others = f" ({count:,} such cells in all)" if count > 1 else ""
-        return ValueError(
-            f"Column {quote(self.name)}, {self.place(row)}: {cell} {problem}{others}. {remedy}"
-        )
 
 
 class Table:
@@ -107,14 +21,13 @@ class Table:
 
     def __init__(self, X: Any, first_row: int = 0) -> None:
         """`first_row` is where X starts, if it is a block of a longer table."""
-        if hasattr(X, "toarray"):
-            check_model_size(X.shape[0], X.shape[-1], n_classes=2)
-            X = X.toarray(order="F")
         if hasattr(X, "to_pandas"):
             X = X.to_pandas()
-        self.data: Any = X if isinstance(X, pd.DataFrame) else as_array(X, "X")
+        elif _is_records(X):
+            X = pd.DataFrame(X)
         self.is_frame = isinstance(X, pd.DataFrame)
-        shape = self.data.shape
+        self._given: Any = X if self.is_frame or hasattr(X, "toarray") else as_array(X, "X")
+        shape = self._given.shape
         if len(shape) != 2:
             raise ValueError(
                 f"X has shape {shape}, but must be rows by columns. Reshape your data with "
@@ -131,25 +44,70 @@ class Table:
         self.lines = file_lines(X)
         if self.lines is None and first_row:
             self.lines = pd.RangeIndex(first_row, first_row + self.n_rows, name="row")
+        about = X.attrs if self.is_frame and file_lines(X) is not None else {}
+        # Semicolons between cells hint at a country where 1.500 is fifteen hundred.
+        self.doubts_points = about.get("separator") == ";"
+        self.notices = (about["notice"],) if "notice" in about else ()
+
+    @cached_property
+    def data(self) -> Any:
+        """The frame or dense array."""
+        if self.is_frame or not hasattr(self._given, "toarray"):
+            return self._given
+        check_model_size(self.n_rows, self.n_columns, n_classes=2)
+        return self._given.toarray(order="F")
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """A frame's column labels as text, whether or not they are names."""
+        return tuple(map(str, self.data.columns)) if self.is_frame else ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         if not self.named:
             return tuple(f"x{position}" for position in range(self.n_columns))
-        names = tuple(map(str, self.data.columns))
-        name, count = Counter(names).most_common(1)[0]
+        name, count = Counter(self.labels).most_common(1)[0]
         if count > 1:
             raise ValueError(f"{count} columns are called {quote(name)}. Give each its own name.")
-        return names
+        return self.labels
 
     @property
     def matrix(self) -> np.ndarray | None:
         """The whole table, if it is an array of numbers."""
         return self.data if not self.is_frame and self.data.dtype.kind in "biuf" else None
 
+    def find(self, column: str | int, parameter: str) -> str:
+        """Return the name of the column that an option gives by name or position."""
+        if isinstance(column, str):
+            return find_column(self.names, column)
+        if isinstance(column, Integral) and -self.n_columns <= column < self.n_columns:
+            return self.names[column]
+        raise ValueError(
+            f"Got {parameter}={column!r}, but it must be a column's name, or a position from 0 "
+            f"to {self.n_columns - 1}."
+        )
+
     def column(self, position: int, name: str) -> Column:
         cells = self.data.iloc[:, position] if self.is_frame else self.data[:, position]
         return Column(name, cells, self.lines)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return [self.column(position, name) for position, name in enumerate(self.names)]
+
+
+def as_rows(X: Any, n_columns: int) -> Any:
+    """Turn one row, given as a Series or a dict, into a frame. Anything else stays as it is."""
+    if isinstance(X, Mapping) and not hasattr(X, "toarray"):  # a sparse matrix may be a dict
+        return pd.DataFrame(X if any(map(pd.api.types.is_list_like, X.values())) else [X])
+    if isinstance(X, pd.Series) and (len(X) == n_columns or X.index.inferred_type == "string"):
+        return X.to_frame().T.infer_objects()
+    return X
+
+
+def count_rows(X: Any, n_columns: int) -> int:
+    rows = as_rows(X, n_columns)
+    return rows.shape[0] if hasattr(rows, "shape") else len(rows)
 
 
 def row_blocks(X: Any) -> Iterator[tuple[Any, int]]:
@@ -183,19 +141,5 @@ def file_lines(data: Any) -> pd.Index | None:
     return data.index if from_file else None
 
 
-def spell(cell: object) -> str | None:
-    """Return a cell as a file would hold it, or None if it is no single value."""
-    if isinstance(cell, str):
-        return str.__str__(cell)
-    if isinstance(cell, bytes):
-        return cell.decode(errors="backslashreplace")
-    if pd.api.types.is_scalar(cell) and pd.isna(cell):
-        return ""
-    if isinstance(cell, bool | np.bool_ | int | np.integer):
-        return str(cell)
-    if isinstance(cell, numbers.Real | Decimal):
-        return repr(float(cell) + 0.0).removesuffix(".0")
-    if isinstance(cell, datetime.date | np.datetime64):
-        return str(pd.Timestamp(cell)).removesuffix(" 00:00:00")
-    is_container = pd.api.types.is_list_like(cell) or isinstance(cell, complex)
-    return None if is_container else str(cell)
+def _is_records(X: Any) -> bool:
+    return isinstance(X, list | tuple) and bool(X) and isinstance(X[0], Mapping | pd.Series)

@@ -12,7 +12,8 @@ from sklearn.utils import _safe_indexing
 
 from bayespac.certificate import Certificate
 from bayespac.certify import UNITS, Tally
-from bayespac.data.dataset import Dataset, encode_labels, prepare
+from bayespac.data.dataset import Dataset, prepare
+from bayespac.data.labels import encode_labels
 from bayespac.data.spelling import find_column
 from bayespac.data.table import Table
 from bayespac.fitted import Fitted
@@ -45,14 +46,11 @@ def learning_curve(
 ) -> Curve:
     if not 0 < test_fraction < 1:
         raise ValueError(f"Got test_fraction={test_fraction}, but it must lie in (0, 1).")
-    data = prepare(
-        X,
-        y,
-        prior_fraction=settings.prior_fraction,
-        random_state=settings.random_state,
-        group_column=settings.group_column,
-    )
-    X, y = _without_unused_columns(X, data, settings.group_column), data.classes[data.y]
+    data = prepare(X, y, settings)
+    X = _without_unused_columns(X, data, settings.group_column)
+    X, y = _safe_indexing(X, data.is_labelled), data.classes[data.y]
+    if data.class_order:
+        y = pd.Categorical(y, data.classes[list(data.class_order)], ordered=True)
     # Whole groups are shuffled and never stratified, so each fit's rows are still a fair sample.
     n_units, unit = int(data.groups.max()) + 1, UNITS[data.grouping]
     turns = np.random.default_rng(data.seed).permutation(n_units)[data.groups]

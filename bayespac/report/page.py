@@ -2,12 +2,13 @@
 
 import base64
 import platform
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.metadata import version
 
 from bayespac import __version__
 from bayespac.certificate import Certificate
 from bayespac.certificate.claims import LEAST_ESS, MOST_R_HAT
+from bayespac.certificate.wording import drift, population
 from bayespac.data.spelling import counted, listing, quote
 from bayespac.document import Block, Bullets, Details, Grid, Heading, Paragraph, escape, to_html
 from bayespac.fitted import Fitted
@@ -41,7 +42,7 @@ def page(fitted: Fitted) -> str:
     # The page gives assumptions, notices and folded details sections of their own.
     claims = replace(cert, assumptions=(), notices=()).blocks()
     details = [inner for block in claims if isinstance(block, Details) for inner in block.blocks]
-    by_class = replace(fitted.ledger.class_certificate(fitted.classes.tolist()), assumptions=())
+    by_class = replace(fitted.class_certificate(), assumptions=())
     notices = Bullets("What the fit noticed, and what it did about it:", cert.notices)
     sections = {
         "The promise": _body([_promise(cert), *claims, Paragraph(_TERMS)])
@@ -92,10 +93,10 @@ def _subject(fitted: Fitted) -> Paragraph:
 
 def _promise(cert: Certificate) -> Paragraph:
     return Paragraph(
-        f"On new {cert.unit} from the same population, this classifier's average error is at most "
-        f"{percent_up(cert.vote.bound)}, unless the sample was unlucky or an assumption below is "
-        f"false. The method gives true bounds in at least {confidence(cert.delta)} of fits to "
-        "fresh samples."
+        f"On {population(cert)} from the same population, this classifier's average error is at "
+        f"most {percent_up(cert.vote.bound)}, unless the sample was unlucky or an assumption below "
+        f"is false. The method gives true bounds in at least {confidence(cert.delta)} of fits to "
+        f"fresh samples. {drift(cert)}".strip()
     )
 
 
@@ -145,13 +146,10 @@ def _verification(fitted: Fitted) -> str:
 
 
 def _provenance(fitted: Fitted) -> list[Block]:
-    settings = asdict(fitted.settings)
+    settings = fitted.settings.as_parameters()
     if isinstance(fitted.draws.family, CustomFamily):
         del settings["prior_scale"], settings["fit_intercept"]
-    shown = [
-        f"{name}={'auto' if value is None and name != 'group_column' else value!r}"
-        for name, value in settings.items()
-    ]
+    shown = [f"{name}={value!r}" for name, value in settings.items()]
     versions = [f"bayespac {__version__}", f"Python {platform.python_version()}"]
     versions += [f"{name} {version(name)}" for name in _LIBRARIES]
     return [

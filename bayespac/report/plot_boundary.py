@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 
-from bayespac.data.dataset import encode_labels
-from bayespac.data.encoder import NumberRule
+from bayespac.data.labels import encode_labels
 from bayespac.data.spelling import find_column, listing, quote
 from bayespac.fitted import Fitted
 from bayespac.model.linear import LinearFamily
@@ -84,9 +83,7 @@ def plot_boundary(
         right.set(title="Draws that disagree with the vote")
         for axes in (left, right):
             axes.set_xlabel(drawable(features[0].name))
-        dates = {
-            r.column for r in fitted.encoder.rules if isinstance(r, NumberRule) and r.kind == "date"
-        }
+        dates = {rule.column for rule in fitted.encoder.rules if rule.kind == "date"}
         for axis, feature in zip((left.xaxis, left.yaxis), features, strict=True):
             if feature.column in dates:  # the encoder and matplotlib both count days from 1970
                 axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))

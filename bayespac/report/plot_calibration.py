@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from bayespac.data.dataset import encode_labels
+from bayespac.data.labels import encode_labels
 from bayespac.fitted import Fitted
 from bayespac.report.style import GREY, Plot, colour, drawable, new_plot, percent_ticks
 from bayespac.risk import levelled

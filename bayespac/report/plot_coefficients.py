@@ -45,7 +45,7 @@ def plot_coefficients(fitted: Fitted, prob: float, most: int) -> Plot:
         step = "sd" if fitted.settings.prior_fraction else "unit"
         caption += (
             f" Each is the effect of one {step} of a number, of 1 against 0 in a 0/1 column, or of "
-            "a level against its column's commonest."
+            "a level against its column's baseline."
         )
     else:
         groups, title, axis = [(site,) for site, _ in labels], "Parameters", "value"

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayespac.data.dataset import encode_labels
+from bayespac.data.labels import encode_labels
+from bayespac.data.table import count_rows
 from bayespac.fitted import Fitted
 from bayespac.sampling.sampler import predicting_positions
 
@@ -14,7 +15,7 @@ _VALUES_AT_ONCE = 4_000_000
 
 
 def check_size(fitted: Fitted, X: Any) -> None:
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    n_rows = count_rows(X, len(fitted.encoder.columns))
     if n_rows > (most := MOST_VALUES // fitted.draws.size):
         raise ValueError(
             f"Got {n_rows:,} rows, but with {fitted.draws.size:,} draws the limit is {most:,}, "

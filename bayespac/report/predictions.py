@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import IO
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayespac.certificate import Rule
+from bayespac.data.scoring import EncodedBlock
 from bayespac.fitted import Fitted
 from bayespac.report.tables import tails
 from bayespac.risk import decide, levelled
@@ -23,27 +23,32 @@ _MOST_NOTICES = 20
 
 def write_predictions(
     fitted: Fitted,
-    blocks: Iterable[pd.DataFrame],
+    blocks: Iterable[EncodedBlock],
     file: IO[bytes],
     rule: Rule,
     prob: float,
     for_terminal: bool,
 ) -> None:
-    names = [printable(label) if for_terminal else str(label) for label in fitted.classes]
+    def cells(texts: Iterable[str]) -> pa.Array:
+        return pa.array(map(_cell, map(printable, texts) if for_terminal else texts), pa.string())
+
+    names = list(map(str, fitted.classes))
     with_interval = names[1:] if len(names) == 2 else names
     header = ["prediction", *(f"p_{name}" for name in names)]
     header += [f"{end}_{name}" for name in with_interval for end in ("lower", "upper")]
-    file.write(f"{','.join(map(_cell, header))}\n".encode())
-    labels, levels = pa.array(list(map(_cell, names))), tails(prob)
+    labels, levels = cells(names), tails(prob)
     notices: dict[str, None] = {}
-    for block in blocks:
-        rows, noticed = fitted.encoder.transform(block)
+    for number, (rows, ids, noticed) in enumerate(blocks):
+        if number == 0:
+            titles = cells([ids.name, *header] if ids else header)
+            file.write(f"{','.join(titles.to_pylist())}\n".encode())
         notices |= dict.fromkeys(noticed)
         poll = fitted.draws.poll(rows)
         limits = fitted.draws.quantiles(rows, levels).reshape(len(rows), -1).astype(np.float32)
-        columns = [pc.cast(column, pa.string()) for column in (*levelled(poll).T, *limits.T)]
-        chosen = labels.take(decide(rule, poll.votes, fitted.panel, rows))
-        lines = pc.binary_join_element_wise(chosen, *columns, ",")
+        columns = [cells(ids.text.texts.to_pylist()).take(ids.text.codes)] if ids else []
+        columns.append(labels.take(decide(rule, poll.votes, fitted.panel, rows)))
+        columns += [pc.cast(column, pa.string()) for column in (*levelled(poll).T, *limits.T)]
+        lines = pc.binary_join_element_wise(*columns, ",")
         file.write(("\n".join(lines.to_pylist()) + "\n").encode())
     shown = list(notices)[:_MOST_NOTICES]
     if len(notices) > len(shown):

@@ -64,7 +64,7 @@ def summary(fitted: Fitted, prob: float) -> pd.DataFrame:
     table = Captioned(pd.DataFrame(columns, index=rows).iloc[np.argsort(by_class, kind="stable")])
     table.attrs["caption"] = (
         f"Log-odds of {'each class' if others else repr(second)} against {first!r}, for one unit "
-        f"of a number, one day of a date, or a level against its column's commonest. {caption}"
+        f"of a number, one day of a date, or a level against its column's baseline. {caption}"
     )
     return table
 
@@ -119,6 +119,25 @@ def _with_baseline(name: str, baseline: str) -> str:
 
 
 def compare_bounds(ledger: Ledger) -> pd.DataFrame:
+    found, *others = map(_other_bounds, ledger.readings)
+    rows = [
+        (
+            risk,
+            name,
+            getattr(ledger.overall, risk),
+            rounded_up(max(each[risk, name] for each in (found, *others))),
+        )
+        for risk, name in found
+    ]
+    table = Captioned(rows, columns=["risk", "inequality", "empirical", "bound"])
+    table.attrs["caption"] = (
+        f"Each bound spends the full δ = {ledger.delta:g} and holds on its own. Picking the least "
+        "of them is not itself a guarantee: quote the certificate."
+    )
+    return table
+
+
+def _other_bounds(ledger: Ledger) -> dict[tuple[str, str], float]:
     tally, chains = ledger.overall, ledger.chains
     whole = ledger.delta / ledger.n_priors
     delta = whole * ATTEMPT_SHARES[ledger.attempt - 1]
@@ -149,14 +168,4 @@ def compare_bounds(ledger: Ledger) -> pd.DataFrame:
         found["vote", "pairs"] = min(1.5 * pair, 1.0)
     found["guarded", "test set"] = ledger.guarded_bound(tally, whole)
     found["stochastic", "PAC-Bayes-kl"] = bounds.pac_bayes_kl(tally.stochastic, *single)
-
-    rows = [
-        (risk, name, getattr(tally, risk), rounded_up(bound))
-        for (risk, name), bound in found.items()
-    ]
-    table = Captioned(rows, columns=["risk", "inequality", "empirical", "bound"])
-    table.attrs["caption"] = (
-        f"Each bound spends the full δ = {ledger.delta:g} and holds on its own. Picking the least "
-        "of them is not itself a guarantee: quote the certificate."
-    )
-    return table
+    return found

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from bayespac.data.dataset import prepare
+from bayespac.data.options import TableOptions
 
 
 @pytest.fixture
@@ -16,6 +17,6 @@ def base():
 @pytest.fixture(scope="session")
 def fit():
     def fit(X, y, **options):
-        return prepare(X, y, **{"prior_fraction": 0.5, "random_state": 0, **options})
+        return prepare(X, y, TableOptions(**options))
 
     return fit

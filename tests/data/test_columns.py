@@ -114,6 +114,10 @@ def test_units_change_nothing(base, fit, offset, factor):
         lambda dates: dates,
         lambda dates: dates.as_unit("ns").tz_localize("UTC").tz_convert("Asia/Tokyo"),
         lambda dates: dates.date,
+        lambda dates: pd.array(dates.date, "date32[pyarrow]"),
+        lambda dates: pd.array(dates, "timestamp[s][pyarrow]"),
+        lambda dates: pd.array(dates.tz_localize("UTC"), "timestamp[us, tz=CET][pyarrow]"),
+        lambda dates: dates.strftime("%d%b%Y").str.lower(),
         *(
             lambda dates, style=style: dates.strftime(style)
             for style in ("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %I:%M %p", "%d.%m.%Y", "%b %d, %Y")
@@ -125,9 +129,9 @@ def test_dates_are_days(base, fit, write):
     days = np.random.default_rng(0).integers(18_000, 19_000, 200)
     data = fit(X.assign(day=write(pd.to_datetime(days, unit="D"))), y)
     np.testing.assert_allclose(raw(data, "day"), days)
-    new = pd.DataFrame({"a": [0], "b": [0], "day": [datetime.date(1970, 1, 1)]})
+    new = pd.DataFrame({"a": [0], "b": [0], "day": [datetime.date(2020, 1, 1)]})
     day = data.encoder.features[2]
-    assert data.encoder.transform(new)[0][0, 2] == -day.centre / day.scale
+    assert data.encoder.transform(new)[0][0, 2] == (18_262 - day.centre) / day.scale
 
 
 @pytest.mark.parametrize(
@@ -164,7 +168,7 @@ def test_declared_codes_stay_distinct(base, fit, dtype):
         X = pl.from_pandas(X).with_columns(pl.col("c").cast(dtype))
     data = fit(X, base[1])
     assert raw(data, "c[007]").tolist() == [1, 0] * 100
-    assert data.encoder.categorical_columns == ("c",)
+    assert [rule.kind for rule in data.encoder.rules] == ["number", "number", "category"]
 
 
 def test_spellings_merge_but_short_codes_stay_apart(base, fit):
@@ -182,7 +186,8 @@ def test_rare_levels_are_pooled(fit):
     codes = np.where(rng.random(20_000) < 0.1, 0, rng.integers(5000, size=20_000))
     data = fit(pd.DataFrame({"postcode": [f"P{code}" for code in codes]}), codes % 2)
     assert names(data)[0] == "postcode[P0]"
-    assert len(names(data)) == 101
+    sizes = pd.Series(codes[data.is_prior]).value_counts()
+    assert set(names(data)[:-1]) == {f"postcode[P{code}]" for code in sizes.index[sizes >= 3]}
     assert data.encoder.features[-1].kind == "pooled"
     assert "pooled" in data.notices[0]
 
@@ -192,7 +197,7 @@ def test_constant_and_binary_columns_are_kept_and_empty_ones_left_out(base, fit)
     flag = (X.b > 0).to_numpy()
     data = fit(X.assign(k=0.1, flag=flag, text=np.where(flag, "TRUE", "false"), void=None), y)
     assert (data.X[:, 2:] == np.column_stack([np.zeros(200), flag, flag])).all()
-    assert data.notices == ("Left out column 'void': it is empty.",)
+    assert data.notices[0] == "Left out column 'void': it is empty."
 
 
 def test_feature_names_are_unique(base, fit):
@@ -206,7 +211,7 @@ def test_feature_names_are_unique(base, fit):
         (np.ones(200), ValueError, "Reshape your data"),
         (np.ones((200, 0)), ValueError, r"0 feature\(s\) \(shape=\(200, 0\)\)"),
         (np.ones((200, 2)) * 1j, ValueError, "Complex data not supported"),
-        (sparse.eye_array(200, 10**6), ValueError, "weights, but the limit"),
+        (sparse.eye_array(200, 10**6), ValueError, "columns, but the limit"),
         ([[1, {}]] * 200, TypeError, "'x1', row 0: the argument must be a string or a number"),
         ([[1, 2], [1]] * 100, ValueError, "differ in length"),
         (pd.DataFrame(np.ones((200, 2)), columns=["a", "a"]), ValueError, "are called 'a'"),

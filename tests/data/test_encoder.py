@@ -55,7 +55,7 @@ def test_one_column_cannot_stand_in_for_two(base, fit):
 
 
 def test_an_unseen_level_is_pooled_with_a_notice(data):
-    new = pd.DataFrame({"a": 1e6, "b": 0, "colour": ["green", " RED"]})
+    new = pd.DataFrame({"a": 1, "b": 0, "colour": ["green", " RED"]})
     matrix, notices = data.encoder.transform(new)
     assert [feature.kind for feature in data.encoder.features[3:]] == ["level", "level", "pooled"]
     assert matrix[:, 3:].tolist() == [[0, 0, 1], [1, 0, 0]]
@@ -96,7 +96,7 @@ def test_the_saved_form_is_exact(table, data):
     ],
 )
 def test_a_damaged_saved_form_is_refused(data, damage):
-    saved = data.encoder.to_dict()
+    saved = json.loads(json.dumps(data.encoder.to_dict()))
     damage(saved)
     with pytest.raises(ValueError, match="damaged"):
         Encoder.from_dict(saved)

@@ -1,12 +1,19 @@
 import gzip
 import io
+import tempfile
+from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 
-from bayespac.data import delimited, grid
+from bayespac.data import delimited
+from bayespac.data.encoder import NewRows
 from bayespac.data.files import find_column, read_blocks, read_table
+from bayespac.data.labels import labels_from_file
+from bayespac.data.scoring import encode_file
 
 
 @pytest.fixture
@@ -46,6 +53,12 @@ def xlsx(table, **options):
     return file.getvalue()
 
 
+def statistical(write, table):
+    with tempfile.TemporaryDirectory() as folder:
+        write(table.astype({"member": float, "y": float}), Path(folder, "table"))
+        return Path(folder, "table").read_bytes()
+
+
 WAYS_TO_SAVE = {
     "clean": csv,
     "decimal commas": lambda t: csv(t, sep=";", decimal=","),
@@ -74,6 +87,9 @@ WAYS_TO_SAVE = {
     ),
     "gzip": lambda t: gzip.compress(csv(t).encode()),
     "Parquet": lambda t: t.rename(lambda row: row * row).to_parquet(),
+    "Stata": lambda t: statistical(pyreadstat.write_dta, t),
+    "SPSS": lambda t: statistical(pyreadstat.write_sav, t),
+    "SAS": lambda t: statistical(pyreadstat.write_xport, t),
     "xlsx": xlsx,
     "xlsx with margins": lambda t: xlsx(t, startrow=2, startcol=1),
 }
@@ -85,13 +101,15 @@ def test_every_way_of_saving_gives_the_same_dataset(table, save, fit, way):
     frame = read_table(path, expected=["y"])
     target = find_column(frame.columns, "y")
     data, expected = (
-        fit(frame.drop(columns=target), frame[target]),
+        fit(frame.drop(columns=target), labels_from_file(frame[target])),
         fit(table.iloc[:, :-1], table.y),
     )
     assert (data.fingerprint, data.seed) == (expected.fingerprint, expected.seed)
     assert data.classes.tolist() == [0, 1]
-    blocks = read_blocks(path, expected=expected.encoder.used_columns, categorical=["city"])
-    assert (np.vstack([expected.encoder.transform(b)[0] for b in blocks]) == expected.X).all()
+    rows = np.vstack([b.rows for b in encode_file(expected.encoder, path, None, NewRows(), None)])
+    if way == "empty rows":  # a line that has its separators is a row to predict
+        rows = np.delete(rows, np.arange(0, 18, 2), axis=0)
+    assert (rows == expected.X).all()
 
 
 @pytest.mark.parametrize("way", ["clean", "Parquet", "xlsx"])
@@ -113,7 +131,8 @@ def test_standard_input(table, save, monkeypatch, way):
         ('a,y\n1,u\n2,"v\n3,u\n4,"v"\n', "line 3 opens a quote"),
         ('a,y\n1,u\n2,"v', "line 3 opens a quote"),
         ("a,y\n1,u\na,y\n", "line 3 repeats the header"),
-        ("a;y\n950;u\n1.250;v\n", "line 3, column 'a': '1.250' is ambiguous"),
+        ("1.5e-01,,NA\n2.5,3,1\n", "Add a header row"),
+        (b"<stata_dta> and no more", "damaged or cut short"),
         ("1.5,2,0\n2.5,3,1\n", "Add a header row"),
         ("", "it is empty"),
         (" \n\n", "it is empty"),
@@ -122,7 +141,7 @@ def test_standard_input(table, save, monkeypatch, way):
         (b"PAR1 and no more", "damaged or cut short"),
         (b"PK\x03\x04 and no more", "not a readable workbook"),
         (gzip.compress(b"a,y\n1,0\n")[:-9], "damaged or cut short"),
-        (bytes(range(256)), "encoding is unknown|not a table"),
+        (bytes(range(256)), "is not utf-8 text|not a table"),
     ],
     ids=lambda value: str(value)[:20] if isinstance(value, str) else "bytes",
 )
@@ -153,9 +172,14 @@ def test_a_sheet_is_indexed_by_its_row_numbers(table, save):
     assert frame.index.tolist() == [5, 6]
 
 
-def test_a_comma_that_may_mark_thousands_is_refused(save, fit):
-    frame = read_table(save('a,y\n950,0\n"1,250",1\n'))
-    with pytest.raises(ValueError, match="line 3: '1,250' is ambiguous"):
+@pytest.mark.parametrize(
+    "content",
+    ['a,y\n950,0\n"1,250",1\n', "a;y\n2;0\n1.250;1\n", "a,y\n950,0\n1.250,1\n"],
+    ids=["comma", "point among semicolons", "point beside hundreds"],
+)
+def test_a_mark_that_may_stand_for_thousands_is_refused(save, fit, content):
+    frame = read_table(save(content))
+    with pytest.raises(ValueError, match=r"'a', line 3: '1.250' is ambiguous.*--decimal"):
         fit(frame[["a"]], frame.y)
 
 
@@ -163,15 +187,16 @@ def test_categorical_columns_keep_their_text(save):
     frame = read_table(save("Code,n\n007,007\n7,7\nNA,NA\n,1\n"), categorical=["code"])
     assert frame.Code.dtype == "category"
     assert frame.Code.tolist() == ["007", "7", "NA", ""]
-    np.testing.assert_array_equal(frame.n, [7, 7, np.nan, 1])
 
 
-def test_a_lone_comma_is_no_gap(save):
-    assert read_table(save("a;b\n0,5;1\n,;2\n")).a.tolist() == ["0,5", ","]
+def test_a_lone_comma_is_no_gap(save, fit):
+    frame = read_table(save("a;y\n0,5;1\n,;2\n1,5;1\n"))
+    with pytest.raises(ValueError, match="line 3: ',' is not a number"):
+        fit(frame[["a"]], frame.y)
 
 
 def test_one_column_with_decimal_commas(save):
-    assert read_table(save("a\n1,5\n2,25\n"), expected=["a"]).a.tolist() == [1.5, 2.25]
+    assert read_table(save("a\n1,5\n2,25\n"), expected=["a"]).a.tolist() == ["1,5", "2,25"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -184,7 +209,7 @@ def test_accents_far_down_a_file_are_decoded(save, encoding):
 @pytest.mark.parametrize("word", ["½", "a±b", "ÉÈ", "€"])
 def test_symbols_do_not_mislead_the_decoder(save, encoding, word):
     assert read_table(save(f"a,b\n1,{word}\n".encode(encoding))).to_dict("list") == {
-        "a": [1],
+        "a": ["1"],
         "b": [word],
     }
 
@@ -198,14 +223,48 @@ def test_a_named_encoding_overrides_detection(save):
         read_table(path, encoding="klingon")
 
 
-def test_a_cell_means_the_same_in_any_block(save, monkeypatch):
+def test_an_earlier_block_settles_the_cells_of_later_ones(save, fit, monkeypatch):
+    encoder = fit(pd.DataFrame({"a": [1, 2], "b": [3, 4]}), [0, 1], prior_fraction=0).encoder
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 200)
-    monkeypatch.setattr(grid, "_EVIDENCE_ROWS", 5)
-    path = save("a;b\n0,5;1\n" + "1,250;1.250\n" * 300)
-    blocks = list(read_blocks(path))
+    path = save("a;b\n0,5;1\n" + "1,250;1.250\n" * 600)
+    blocks = list(encode_file(encoder, path, None, NewRows(), None))
     assert len(blocks) > 3
-    assert blocks[-1].iloc[-1].tolist() == [1.25, 1250]
-    assert pd.concat(blocks).equals(read_table(path))
+    assert blocks[-1].rows[-1].tolist() == [1.25, 1250]
+    assert pd.concat(read_blocks(path)).equals(read_table(path))
+
+
+@pytest.mark.parametrize("block_size", [1, 3, 1000])
+def test_an_empty_line_in_one_column_is_a_gap_unless_it_ends_the_file(
+    save, monkeypatch, block_size
+):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block_size)
+    monkeypatch.setattr(delimited, "HEAD_ROWS", 1)
+    frame = pd.concat(read_blocks(save('a\n1\n\n\n2\n""\n\n\n')))
+    assert frame.a.to_dict() == {2: "1", 3: "", 4: "", 5: "2", 6: ""}
+
+
+def test_a_stray_cell_far_from_a_sheets_table_is_named(save):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["a", "y"], [1, 0], [2, 1]):
+        book.active.append(row)
+    book.active["AZ90"] = " "
+    book.save(file)
+    assert read_table(save(file.getvalue())).shape == (2, 2)
+    book.active["XFD20000"] = " "
+    book.save(file := io.BytesIO())
+    with pytest.raises(ValueError, match="reaches cell XFD20000"):
+        read_table(save(file.getvalue()))
+
+
+def test_value_labels_become_ordered_levels_but_leave_measurements_numbers(tmp_path, fit):
+    table = pd.DataFrame({"size": [2.0, 1.0] * 10, "age": [99.0, *np.linspace(20, 60, 19)]})
+    labels = {"size": {1: "small", 2: "large"}, "age": {99: "refused"}}
+    pyreadstat.write_sav(table, tmp_path / "t.sav", variable_value_labels=labels)
+    frame = read_table(tmp_path / "t.sav")
+    with pytest.raises(ValueError, match="'age', line 1: 'refused' is not a number"):
+        fit(frame, [0, 1] * 10)
+    size, age = fit(frame, [0, 1] * 10, missing=["refused"]).encoder.rules
+    assert (size.levels, size.ordered, age.kind) == (("small", "large"), True, "number")
 
 
 def test_find_column_prefers_the_exact_name():

@@ -13,14 +13,29 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayespac.data import delimited, grid
+from bayespac.data import delimited
 from bayespac.data.dates import read_dates
 from bayespac.data.files import read_blocks, read_table
-from bayespac.data.numerals import read_numbers
+from bayespac.data.numerals import read_numbers, read_plain_numbers
 
 fuzz = settings(max_examples=100, derandomize=True, database=None, deadline=None)
 FRAGMENTS = [*"0123456789", *',,;.-+e/: "\n\t%$(xé', "inf", "nan", "NA", "000", "2020-", "Jan "]
 noise = st.lists(st.sampled_from(FRAGMENTS), max_size=7).map("".join)
+numerals = st.sampled_from(
+    [
+        "12",
+        "950",
+        "1.250",
+        "1,250",
+        "0.5",
+        "0,5",
+        "1.234,5",
+        "1,234.5",
+        "1.000.000",
+        "2.",
+        "1.250e3",
+    ]
+)
 
 
 @pytest.fixture(scope="module")
@@ -39,18 +54,38 @@ def test_written_numbers_are_read_back(number, style, mark):
     expected = float(text.replace(",", "").replace("$", ""))
     if mark == ",":
         text = text.translate(str.maketrans(".,", ",."))
-    assert read_numbers(pa.array([text]), mark).values[0] == expected
+    assert read_numbers(pa.array([text])).values[mark][0] == expected
 
 
 @fuzz
-@given(st.lists(noise, min_size=1, max_size=10), st.sampled_from(["", ".", ","]))
-def test_the_fast_cast_agrees_with_the_full_reader(texts, mark):
-    for text in texts:
-        values = grid._numbers(pa.chunked_array([[text]], pa.large_string()), mark)
-        reading = read_numbers(pa.array([text]), mark)
-        assert (values is None) == (reading.foreign[0] or reading.ambiguous[0])
-        if values is not None:
-            np.testing.assert_array_equal(values, reading.values)
+@given(st.lists(noise | numerals, min_size=1, max_size=3))
+def test_the_fast_cast_agrees_with_the_full_reader(texts):
+    plain = read_plain_numbers(pa.chunked_array([texts], pa.large_string()))
+    reading = read_numbers(pa.array(texts))
+    if plain is not None:
+        values, mark = plain
+        assert not reading.foreign.any()
+        np.testing.assert_array_equal(values, reading.values[mark or "."])
+        # It claims a mark only if some cell cannot be read with the other.
+        assert (
+            bool(mark) == (np.isnan(np.subtract(*reading.values.values())) > np.isnan(values)).any()
+        )
+
+
+@fuzz
+@given(st.lists(numerals, min_size=2, max_size=2), st.lists(numerals, min_size=4, max_size=4))
+def test_other_cells_never_change_a_value_that_a_row_has_alone(fit, fitted, new):
+    def read(rows):
+        with suppress(ValueError):
+            return encoder.transform(pd.DataFrame(rows, columns=["a", "b"]))[0][0].tolist()
+
+    try:
+        table = pd.DataFrame([fitted, ["7", "7"]], columns=["a", "b"])
+        encoder = fit(table, [0, 1], prior_fraction=0).encoder
+    except ValueError:
+        return
+    alone, together = read([new[:2]]), read([new[:2], new[2:]])
+    assert alone == together or None in (alone, together)
 
 
 @fuzz
@@ -64,7 +99,7 @@ def test_written_dates_are_read_back(moment, date_style, time_style):
     text = moment.strftime(style)
     elapsed = datetime.datetime.strptime(text, style) - datetime.datetime(1970, 1, 1)
     order = "month" if style.startswith("%m") else "day"
-    days = read_dates(pa.array([text]), order).values[0]
+    days = read_dates(pa.array([text])).values[order][0]
     assert days == pytest.approx(elapsed.total_seconds() / 86_400, abs=1e-9)
 
 
@@ -83,12 +118,12 @@ def test_written_rows_are_read_back_with_their_lines(path, rows, separator, quot
         writer.writerow(row)
     path.write_bytes(file.getvalue().encode())
     with patch.multiple(delimited, BLOCK_CHARACTERS=block_size, HEAD_ROWS=2):
-        frame = pd.concat(read_blocks(path, categorical=names))
+        frame = pd.concat(read_blocks(path, expected=names))
     written = {
         line: [cell.strip() for cell in row] for line, row in zip(lines[2:], rows, strict=True)
     }
     read = {line: [cell.strip() for cell in row] for line, *row in frame[1:].itertuples()}
-    assert read == {line: row for line, row in written.items() if any(row)}
+    assert read == written
 
 
 @fuzz

@@ -32,15 +32,19 @@ def test_the_encoder_is_blind_to_the_bound_rows(fit, monkeypatch, n_rows):
         np.arange(n_rows) % 2,
     )
     data = fit(X, y)
-    monkeypatch.setattr(dataset, "split", lambda *_: (data.is_prior, data.seed))
+    monkeypatch.setattr(dataset, "split", lambda *_: (data.is_prior, None, data.seed))
     other = mixed(1, n_rows).assign(binary=7.5, constant=-1.0, colour="RED", many="new")
     other["declared"] = pd.Categorical(["r"] * n_rows, ["p", "q", "r"])
     other.loc[::2, "real"] = np.nan
+    other.loc[1::4, ["real", "gappy"]] = -999, 1e9
     changed = pd.concat([X[data.is_prior], other[~data.is_prior]]).sort_index()
 
     again = fit(changed, np.where(data.is_prior, y, 1 - y))
 
-    assert json.dumps(again.encoder.to_dict()) == json.dumps(data.encoder.to_dict())
+    def learned(encoder):  # the notation belongs to the schema
+        return json.dumps([rule | {"notation": None} for rule in encoder.to_dict()["rules"]])
+
+    assert learned(again.encoder) == learned(data.encoder)
     assert (again.X[data.is_prior] == data.X[data.is_prior]).all()
     assert again.fingerprint != data.fingerprint
 
@@ -118,6 +122,10 @@ COUNTERS = {
     "with blanks": np.where(ROWS % 17 == 3, np.nan, ROWS),
     "one repeat": np.maximum(ROWS, 1),
     "sparse": np.cumsum(RNG.integers(1, 10_000, 200)),
+    "sparse, one repeat": np.cumsum(RNG.integers(1, 10_000, 200) * (ROWS != 50)),
+    "sparse, one typed twice": np.cumsum(RNG.integers(1, 10_000, 200))[
+        np.where(ROWS == 90, 7, ROWS)
+    ],
     "a range for each class": ROWS + 1_000_000 * SORTED_LABELS,
     "restarting": ROWS % 140,
     "too long for floats": 2**62 + ROWS,
@@ -188,7 +196,6 @@ def test_a_table_of_counters_is_refused(fit):
         ("c", 5 - 2 * SORTED_LABELS, "'c' is a copy of the target"),
         ("c", np.where(SORTED_LABELS, "ill", "well"), "'c' is a copy of the target"),
         ("c", MEASUREMENTS["daily dates"], "sorted both by class and by column 'c'"),
-        ("patient_id", RNG.integers(40, size=200), "make it the group column"),
     ],
 )
 def test_suspect_columns_get_a_notice(base, fit, name, values, notice):
