@@ -2,15 +2,14 @@
 
 import io
 import textwrap
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import matplotlib.style
-from matplotlib import font_manager
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
 from bayespac.certificate import Rule
@@ -21,7 +20,9 @@ PALETTE = ("#0072b2", "#d55e00", "#009e73", "#aa4499", "#e69f00", "#56b4e9", "#8
 RULE_COLOURS: dict[Rule, str] = {"vote": PALETTE[0], "guarded": PALETTE[2], "gibbs": PALETTE[1]}
 INK, GREY = "#222222", "#666666"
 
-_FONT = "DejaVu Sans"  # ships with matplotlib
+# DejaVu Sans ships with matplotlib, which would log every use of a font that is not installed.
+# "sans-serif" is looked up on drawing, so it is the user's own choice.
+_FONTS = ["DejaVu Sans", "sans-serif"]
 _WIDTH, _DPI = 7.6, 100
 _CAPTION_LINE, _CAPTION_CHARACTERS = 0.16, 118
 _STYLE = {
@@ -32,7 +33,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
-    "font.family": _FONT,
+    "font.family": _FONTS,
     "font.size": 9.5,
     "grid.color": "#ececec",
     "legend.fontsize": 9,
@@ -49,6 +50,14 @@ _STYLE = {
 class Plot(Figure):
     """A figure that pyplot does not hold, so a notebook shows it once and nothing must close it."""
 
+    def draw(self, renderer: RendererBase) -> None:
+        with _quiet_boxes():
+            super().draw(renderer)
+
+    def get_tightbbox(self, *args: Any, **kwargs: Any) -> Any:
+        with _quiet_boxes():
+            return super().get_tightbbox(*args, **kwargs)
+
     def png(self, dpi: float = _DPI) -> bytes:
         file = io.BytesIO()
         self.savefig(file, format="png", dpi=dpi, facecolor=self.get_facecolor())
@@ -56,6 +65,14 @@ class Plot(Figure):
 
     def _repr_png_(self) -> bytes:
         return self.png()
+
+
+@contextmanager
+def _quiet_boxes() -> Iterator[None]:
+    """A character that the fonts lack shows as a box, so a warning for each adds nothing."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib .* support .* natively")
+        yield
 
 
 @contextmanager
@@ -71,10 +88,6 @@ def new_plot(title: str, caption: str, height: float) -> Iterator[Plot]:
         figure.text(0.015, 1 - 0.12 / total, title, size=11.5, weight="bold", va="top")
         figure.text(0.015, 0.08 / total, "\n".join(lines), size=8.5, color=GREY, va="bottom")
         yield figure
-        for text in figure.findobj(Text):
-            if not text.get_text().isascii():
-                families = filter(None, map(_family_with, text.get_text()))
-                text.set_fontfamily(list(dict.fromkeys([_FONT, *families])))
 
 
 def colour(index: int) -> str:
@@ -86,24 +99,10 @@ def percent_ticks() -> FuncFormatter:
 
 
 def drawable(name: object, most: int = 36) -> str:
-    """Spell out characters that no installed font has, and cut the middle from a long name.
+    """Spell out control characters, and cut the middle from a long name.
 
     >>> drawable("concentration of serum creatinine", 20)
     'concentrat…reatinine'
     """
-    text = "".join(c if _family_with(c) else ascii(c)[1:-1] for c in printable(name))
+    text = printable(name)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
-
-
-@cache
-def _family_with(character: str) -> str | None:
-    fonts = sorted(font_manager.fontManager.ttflist, key=lambda font: font.name != _FONT)
-    for font in fonts:
-        # The Last Resort font draws a box for every character.
-        if (font.style, font.weight) == ("normal", 400) and "Last Resort" not in font.name:
-            try:
-                if font_manager.get_font(font.fname).get_char_index(ord(character)):
-                    return font.name
-            except (OSError, RuntimeError):  # removed since matplotlib listed it, or a bitmap font
-                continue
-    return None

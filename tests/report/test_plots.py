@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from dataclasses import replace
@@ -15,6 +16,7 @@ from bayespac import BayesPACClassifier
 from bayespac.posterior import Posterior
 from bayespac.report.plot_certificate import plot_certificate
 from bayespac.report.plot_coefficients import plot_coefficients
+from bayespac.report.style import new_plot
 
 
 def words(figure):
@@ -27,7 +29,7 @@ def names(figure):
 
 def test_plots_render_and_leave_matplotlib_alone(each):
     clf, X, y = each.clf, each.X, each.y
-    # A bad formula or a missing glyph would raise when the figure is rendered.
+    # A bad formula would raise when the figure is rendered.
     with mpl.rc_context({"text.parse_math": True, "font.size": 30}):
         before, held = dict(mpl.rcParams.copy()), plt.get_fignums()
         figures = [clf.plot_certificate(), clf.plot_coefficients()]
@@ -100,6 +102,26 @@ def test_names_stay_text(hostile):
     key = words(hostile.clf.plot_boundary(hostile.X, hostile.y))
     assert r"_$\bad$" in key
     assert r"\U0010fffd" in key
+
+
+@pytest.mark.parametrize("kind", ["png", "pdf", "svg"])
+def test_names_in_other_scripts_are_drawn_quietly(binary, kind, caplog, recwarn):
+    classes = np.array(["猫 고양이 🐈", "बिल्ली قطة"])
+    figure = plot_coefficients(replace(binary.clf._state, classes=classes), 0.9, most=3)
+    figure.savefig(io.BytesIO(), format=kind, bbox_inches="tight")
+    assert all(name in words(figure) for name in classes)
+    assert not caplog.records
+    assert not recwarn.list
+
+
+def test_the_users_font_draws_what_the_bundled_one_lacks():
+    def picture(font):
+        with mpl.rc_context({"font.sans-serif": [font]}):
+            with new_plot("Title", "の", 1) as figure:
+                pass
+            return figure.png()
+
+    assert picture("STIXGeneral") != picture("DejaVu Sans")  # bundled too, with this one kana
 
 
 def test_calibration_agrees_with_scikit_learn(binary):
