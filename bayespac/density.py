@@ -17,10 +17,10 @@ import numpy as np
 from jax import Array
 
 from bayespac.cluster import sum_in_float64
-from bayespac.devices import quick_jit
 from bayespac.gaussian.distribution import Gaussian, Root
 from bayespac.model.family import Problem
 from bayespac.model.flat import Rows, Terms, log_priors, scatter
+from bayespac.model.programs import ModelStep, Programs
 from bayespac.parallel import LANES, in_lanes
 from bayespac.portable import Values, library, portable, to_device
 
@@ -36,6 +36,10 @@ class Remainder(NamedTuple):
     mean: Array
     root: Root
     at_mean: Terms
+
+    @property
+    def programs(self) -> Programs:
+        return self.rows.programs
 
     def value_and_gradient(self, z: Array) -> tuple[Array, Array]:
         with jax.default_matmul_precision("highest"):  # GPUs would round products to TF32
@@ -76,6 +80,10 @@ class Density:
     """ln t over the sampled vector. The model may have more weights, as padding, kept at zero."""
 
     problem: Problem
+
+    def __post_init__(self) -> None:
+        # Held, so that other threads' fits cannot push this one's code out.
+        vars(self)["_programs"] = self.problem.rows.programs
 
     @property
     def size(self) -> int:
@@ -209,11 +217,11 @@ def _constant_on_device(q: Gaussian, at_mean: Terms) -> Values:
     return sum(jnp.sum(term, dtype=float) for term in at_mean) - q.log_peak
 
 
-@quick_jit
+@ModelStep
 def _terms(rows: Rows, weights: Array) -> Terms:
     return rows.terms(weights)
 
 
-@quick_jit
+@ModelStep
 def _remainders(remainder: Remainder, z: Array) -> tuple[Array, Array]:
     return jax.vmap(remainder.value_and_gradient)(z)

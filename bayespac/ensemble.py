@@ -14,9 +14,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bayespac.devices import DeviceChoice, choose, quick_jit
+from bayespac.devices import DeviceChoice, choose
 from bayespac.model.family import Family
 from bayespac.model.flat import FlatModel, Options, scatter
+from bayespac.model.programs import ModelStep
 from bayespac.parallel import LANES, MOST_LANES, in_lanes
 
 _FEW_ROWS = 4
@@ -78,6 +79,8 @@ class Ensemble:
 
     def _on(self, device: jax.Device) -> tuple[Array, Options]:
         if device not in self._copies:
+            # Held, so that this model's code stays compiled however many others are used.
+            vars(self)["_programs"] = self.family.flat.programs
             padded = scatter(self.weights, self.family.live, self.family.flat.size, float)
             self._copies[device] = jax.device_put((padded, self.family.options), device)
         return self._copies[device]
@@ -143,18 +146,18 @@ def _summary(scores: Array, chain_votes: Array) -> tuple[Array, Array]:
     return jnp.int32(chain_votes.sum(0)).T, (total / total.sum(0)).T
 
 
-@quick_jit
+@ModelStep
 def _votes(*arguments: Any) -> tuple[Array]:
     return (jnp.int32(_chain_votes(_scores(*arguments)).sum(0)).T,)
 
 
-@quick_jit
+@ModelStep
 def _poll(*arguments: Any) -> tuple[Array, ...]:
     scores = _scores(*arguments)
     return _summary(scores, _chain_votes(scores))
 
 
-@quick_jit
+@ModelStep
 def _poll_by_chain(
     model: FlatModel, weights: Array, options: Options, X: Array, y: Array
 ) -> tuple[Array, ...]:
@@ -164,7 +167,7 @@ def _poll_by_chain(
     return *_summary(scores, chain_votes), jnp.sum(jnp.float64(errors) ** 2, axis=0)
 
 
-@quick_jit
+@ModelStep
 def _log_probabilities(*arguments: Any) -> tuple[Array]:
     scores = _scores(*arguments).transpose(3, 2, 0, 1)
     if scores.shape[1] == 1:
@@ -172,7 +175,7 @@ def _log_probabilities(*arguments: Any) -> tuple[Array]:
     return (jax.nn.log_softmax(scores, axis=1),)
 
 
-@quick_jit
+@ModelStep
 def _probabilities(*arguments: Any) -> tuple[Array]:
     scores = _scores(*arguments)
     probabilities = _class_probabilities(scores)[:, -scores.shape[2] :]

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bayespac.devices import quick_jit
 from bayespac.model.flat import Rows, Trace
 from bayespac.model.layout import Layout
+from bayespac.model.programs import ModelStep
 from bayespac.posterior import Posterior
 
 _BATCH = 512
@@ -49,7 +49,7 @@ class _Names(tuple[str, ...]):
     """The sites to return, as a compile-time constant."""
 
 
-@quick_jit
+@ModelStep
 def _values(rows: Rows, weights: Array, names: _Names) -> dict[str, Array]:
     def at(point: Array) -> dict[str, Array]:
         sites = rows.model.trace(point, rows.X, rows.y, rows.options)

@@ -12,8 +12,8 @@ from jax import Array
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
 
-from bayespac.devices import quick_jit
 from bayespac.model.likelihood import log_likelihoods, scores_of
+from bayespac.model.programs import ModelStep, Programs, programs_for
 from bayespac.portable import Values, library
 
 LABEL_SITE = "y"
@@ -41,6 +41,10 @@ class FlatModel:
     @property
     def size(self) -> int:
         return sum(math.prod(shape) for _, shape in self.latents)
+
+    @property
+    def programs(self) -> Programs:
+        return programs_for(self)
 
     def trace(self, weights: Array, X: Array, y: Array | None, options: Options) -> Trace:
         """Run the model with its latent sites set from `weights`."""
@@ -114,6 +118,10 @@ class Rows(NamedTuple):
     plan: RowPlan = RowPlan()
     is_row: Array | None = None  # false for padding
 
+    @property
+    def programs(self) -> Programs:
+        return programs_for((self.model, self.X.shape))
+
     def terms(self, weights: Array) -> Terms:
         X, sharding = self.X, self.plan.sharding
         X = jax.lax.with_sharding_constraint(X, sharding) if sharding else X
@@ -123,7 +131,7 @@ class Rows(NamedTuple):
         return terms._replace(rows=jnp.where(self.is_row, terms.rows, 0.0))
 
 
-@quick_jit
+@ModelStep
 def log_priors(rows: Rows, weights: Array) -> Array:
     """Return the model's log prior at weights shaped (chain, draw, weight)."""
     return jax.vmap(jax.vmap(lambda point: rows.terms(point).prior))(weights)

@@ -13,7 +13,7 @@ from jax import Array
 from numpyro.infer.hmc_util import IntegratorState, build_tree, euclidean_kinetic_energy
 
 from bayespac.density import Remainder
-from bayespac.devices import quick_jit
+from bayespac.model.programs import ModelStep
 from bayespac.portable import Values
 
 MAX_DEPTH = 10
@@ -112,7 +112,7 @@ def transition(
     )
 
 
-@quick_jit
+@ModelStep
 def advance(
     remainder: Remainder,
     positions: Position,
