@@ -9,9 +9,9 @@ from typing import Any, Literal
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from threadpoolctl import ThreadpoolController
 
 from bayespac import cluster
+from bayespac.parallel import BlasThreads, check_not_forked
 
 type DeviceChoice = Literal["auto", "cpu", "gpu"]
 
@@ -30,7 +30,7 @@ quick_jit = partial(
 )
 
 _active: ContextVar[list[Any]] = ContextVar("devices")
-_blas = cache(ThreadpoolController)
+_blas = BlasThreads()
 
 
 def check_choice(choice: DeviceChoice) -> None:
@@ -45,6 +45,7 @@ def check_choice(choice: DeviceChoice) -> None:
 
 def choose(choice: DeviceChoice, work: float) -> list[Any]:
     """Return this process's devices for `work` rows × weights."""
+    check_not_forked()
     check_choice(choice)
     is_large = work >= LARGE_WORK
     wants_gpu = choice == "gpu" or (choice == "auto" and is_large)
@@ -56,7 +57,7 @@ def choose(choice: DeviceChoice, work: float) -> list[Any]:
 def fitting_on(choice: DeviceChoice, n_rows: int, n_weights: int) -> Iterator[None]:
     devices = choose(choice, np.inf if cluster.is_distributed() else n_rows * n_weights)
     # Idle BLAS threads spin, and would take the cores from XLA's.
-    blas = _blas().limit(limits=1 if n_weights < _LARGE_MATRIX else None, user_api="blas")
+    blas = _blas.limited_to(1 if n_weights < _LARGE_MATRIX else None)
     token = _active.set(jax.devices(devices[0].platform) if cluster.is_distributed() else devices)
     try:
         with blas, jax.enable_x64(False), jax.default_device(devices[0]):

@@ -1,26 +1,31 @@
-"""Run compiled work on several threads.
+"""Run compiled work on several threads, and share a process's threads among its callers.
 
 XLA spreads one small computation poorly over cores, so two batches side by side are up to
 twice as fast as one of double the size.
 """
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
-from os import getpid
-from threading import current_thread, main_thread
+from threading import Condition, Lock, current_thread, main_thread
 
 import jax
+from jax._src.xla_bridge import backends_are_initialized
+from threadpoolctl import ThreadpoolController
 
 # Fixed, so that the draws do not depend on the number of cores.
 LANES = 2
 MOST_LANES = 8  # for work whose result does not depend on how it is divided
+# Threads start on demand. With room for many callers, none waits behind another's chains.
+_MOST_THREADS = 256
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
+def _pool(process: int, size: int = _MOST_THREADS) -> ThreadPoolExecutor:
     """Return this process's threads; a forked child inherits none that run."""
-    return ThreadPoolExecutor(MOST_LANES - 1, thread_name_prefix=f"bayespac-{process}")
+    return ThreadPoolExecutor(size, thread_name_prefix=f"bayespac-{process}")
 
 
 def in_lanes[T, R](work: Callable[[T], R], items: Sequence[T], may_stall: bool = False) -> list[R]:
@@ -46,4 +51,60 @@ def _start[R](work: Callable[[], R]) -> Future[R]:
         with jax.enable_x64(float64), jax.default_device(device):
             return work()
 
-    return _pool(getpid()).submit(beside)
+    return _pool(os.getpid()).submit(beside)
+
+
+class BlasThreads:
+    """BLAS usually has one thread limit for the process, and its rounding depends on it.
+
+    So fits that want the same limit share it, the last restores it, and other fits wait.
+    """
+
+    def __init__(self) -> None:
+        self._controller = cache(ThreadpoolController)
+        self._queue, self._changed = Lock(), Condition()
+        self._users, self._restore = 0, ExitStack()
+        self._limit: int | None = None
+
+    @contextmanager
+    def limited_to(self, limit: int | None) -> Iterator[None]:
+        limiter = partial(self._controller().limit, limits=limit, user_api="blas")
+        # threadpoolctl lets only the thread that set a shared limit restore it.
+        keeper = _pool(os.getpid(), 1)
+        with self._queue, self._changed:  # no later fit can overtake one that waits
+            self._changed.wait_for(lambda: not self._users or self._limit == limit)
+            if not self._users:
+                keeper.submit(lambda: self._restore.enter_context(limiter())).result()
+            self._users, self._limit = self._users + 1, limit
+        try:
+            with limiter():  # for a BLAS with a limit for each thread
+                yield
+        finally:
+            with self._changed:
+                self._users -= 1
+                if not self._users:
+                    self._changed.notify_all()
+                    keeper.submit(self._restore.close).result()
+
+
+_jax_process: int | None = None  # the one that JAX's threads run in, as of the last fork
+
+
+def check_not_forked() -> None:
+    """A fork copies none of JAX's threads, so work given to them would never finish."""
+    if _jax_process not in (None, os.getpid()):
+        raise RuntimeError(
+            "This process was forked after JAX had started, so it cannot fit or predict. Start "
+            'workers with multiprocessing.get_context("spawn") or joblib, use threads, or fork '
+            "before the first fit, load or prediction."
+        )
+
+
+def _note_fork() -> None:
+    global _jax_process
+    if _jax_process is None and backends_are_initialized():
+        _jax_process = os.getpid()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_note_fork)
