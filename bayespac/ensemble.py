@@ -4,6 +4,7 @@ Scores are float64, so a row's answer does not depend on its neighbours or on th
 code that predicts is the code that the certificate counts with.
 """
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from bayespac.data.spelling import counted
 from bayespac.devices import DeviceChoice, choose
 from bayespac.model.family import Family
 from bayespac.model.flat import FlatModel, Options, scatter
@@ -44,10 +46,14 @@ class Ensemble:
 
     def votes(self, X: np.ndarray) -> np.ndarray:
         """Count the draws whose likeliest class is each class; shaped (rows, classes)."""
-        return self._over_rows(_votes, X)[0]
+        counts = self._over_rows(_votes, X)[0]
+        _report_undefined(counts[:, -1])
+        return counts[:, :-1]
 
     def poll(self, X: np.ndarray) -> Poll:
-        return Poll(*self._over_rows(_poll, X))
+        poll = Poll(*self._over_rows(_poll, X))
+        _report_undefined(np.isnan(poll.probabilities[:, 0]))
+        return poll
 
     def poll_by_chain(self, X: np.ndarray, y: np.ndarray) -> tuple[Poll, np.ndarray]:
         """Also return each row's sum over chains of the squared count of draws that err."""
@@ -117,6 +123,15 @@ class Ensemble:
         return [np.concatenate(answer) for answer in zip(*blocks, strict=True)]
 
 
+def _report_undefined(is_undefined: np.ndarray) -> None:
+    if count := np.count_nonzero(is_undefined):
+        logging.getLogger("bayespac").warning(
+            f"The model gives no probabilities for {counted(int(count), 'row')}, so its "
+            "predictions there mean nothing. Check for a logarithm, root or division that a value "
+            "leaves undefined."
+        )
+
+
 def _scores(model: FlatModel, weights: Array, options: Options, X: Array) -> Array:
     """Shaped (chain, draw, score, row)."""
     flat = weights.reshape(-1, weights.shape[-1])
@@ -148,7 +163,10 @@ def _summary(scores: Array, chain_votes: Array) -> tuple[Array, Array]:
 
 @ModelStep
 def _votes(*arguments: Any) -> tuple[Array]:
-    return (jnp.int32(_chain_votes(_scores(*arguments)).sum(0)).T,)
+    """A last column flags rows where a chain's first draw is NaN, which votes would hide."""
+    scores = _scores(*arguments)
+    is_undefined = jnp.isnan(scores[:, 0]).any((0, 1))
+    return (jnp.int32(jnp.vstack([_chain_votes(scores).sum(0), is_undefined])).T,)
 
 
 @ModelStep
