@@ -1,5 +1,6 @@
 """A user's model's draws under its own site names."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import jax
@@ -7,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bayespac.model.flat import Rows, Trace
+from bayespac.model.calling import Trace
+from bayespac.model.flat import Rows
 from bayespac.model.layout import Layout
 from bayespac.model.programs import ModelStep
 from bayespac.posterior import Posterior
@@ -19,7 +21,8 @@ class Sites:
     """Reports the latent and deterministic sites, but for those with a value for each row.
 
     An axis is named after its plate. Plates called "feature", "class" or after a categorical
-    column get those names as coordinates.
+    column get those names as coordinates. A slash in a name becomes a dot, since ArviZ's trees
+    allow none.
     """
 
     def __init__(self, rows: Rows, layout: Layout) -> None:
@@ -27,21 +30,35 @@ class Sites:
         X, y = (jnp.zeros((1, *array.shape[1:]), array.dtype) for array in (rows.X, rows.y))
         on_one_row = _axes(rows._replace(X=X, y=y))
         axes = {name: found for name, found in _axes(rows).items() if on_one_row.get(name) == found}
-        self._dims = {name: [dim for dim, _ in found] for name, found in axes.items()}
+        self._names = _without_slashes(axes)
+        dims = _without_slashes(dim for found in axes.values() for dim, _ in found)
+        self._dims = {self._names[n]: [dims[dim] for dim, _ in found] for n, found in axes.items()}
         known = {"feature": [f.name for f in layout.features], "class": list(layout.classes)}
         known |= {column: layout.levels(column) for column in layout.categorical_columns}
         sizes = {axis for found in axes.values() for axis in found}
-        self._coords = {dim: names for dim, names in known.items() if (dim, len(names)) in sizes}
+        self._coords = {
+            dims[dim]: names for dim, names in known.items() if (dim, len(names)) in sizes
+        }
 
     def __call__(self, weights: np.ndarray) -> Posterior:
         flat = weights.reshape(-1, weights.shape[-1]).astype(np.float32)
         batches = np.resize(flat, (-(-len(flat) // _BATCH), _BATCH, flat.shape[1]))
-        values = [_values(self._rows, batch, _Names(self._dims)) for batch in batches]
+        values = [_values(self._rows, batch, _Names(self._names)) for batch in batches]
         variables = {}
-        for name in self._dims:
+        for name, shown in self._names.items():
             draws = np.concatenate([np.asarray(batch[name]) for batch in values])[: len(flat)]
-            variables[name] = draws.reshape(*weights.shape[:2], *draws.shape[1:])
+            variables[shown] = draws.reshape(*weights.shape[:2], *draws.shape[1:])
         return Posterior(variables=variables, dims=self._dims, coords=self._coords)
+
+
+def _without_slashes(names: Iterable[str]) -> dict[str, str]:
+    shown = {name: name for name in names}
+    for name in [name for name in shown if "/" in name]:
+        dotted = name.replace("/", ".")
+        while dotted in shown.values():
+            dotted += "'"
+        shown[name] = dotted
+    return shown
 
 
 @jax.tree_util.register_static

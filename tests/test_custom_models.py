@@ -168,9 +168,11 @@ REFUSED = {
         latent("switch", dist.Bernoulli(0.5)) * X[:, 0], y
     ),
     "'b' is a `param`": lambda X, y=None: observe(X @ weights(X) + numpyro.param("b", 0.0), y),
-    "no observed site 'y'": lambda X, y=None: numpyro.sample(
-        "obs", dist.Bernoulli(logits=X @ weights(X)), obs=y
-    ),
+    "No site of the model observes": lambda X, y=None: numpyro.factor("f", X @ weights(X)),
+    "if it is the label, pass obs=y": lambda X, y=None: observe(X @ weights(X), None),
+    "'one' and 'two' both observe": lambda X, y=None: [
+        numpyro.sample(name, dist.Bernoulli(logits=X[:, 0]), obs=y) for name in ("one", "two")
+    ],
     "must be Bernoulli or": lambda X, y=None: numpyro.sample(
         "y", dist.Normal(X @ weights(X)), obs=y
     ),

@@ -1,7 +1,6 @@
 """A user's NumPyro function as a model family."""
 
 import hashlib
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
@@ -17,14 +16,17 @@ from numpyro.distributions.transforms import biject_to
 
 from bayespac import cluster
 from bayespac.devices import common_height, place_rows, row_sharding
+from bayespac.model.calling import in_standard_form, name_of, trace_of
 from bayespac.model.family import Coordinates, Problem
-from bayespac.model.flat import LABEL_SITE, FlatModel, Latents, Options, RowPlan, Rows, log_priors
-from bayespac.model.layout import Layout
+from bayespac.model.flat import FlatModel, Latents, Options, RowPlan, Rows, log_priors
+from bayespac.model.layout import Layout, in_single_precision
 from bayespac.model.signature import Signature, matches, probe_rows, signature_of
+from bayespac.model.sketch import sketch
+from bayespac.parallel import check_not_forked
 
 
 @jax.tree_util.register_static
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class PinnedModel(FlatModel):
     """A model whose predictions replay one recorded call on a single row.
 
@@ -41,10 +43,14 @@ class PinnedModel(FlatModel):
         with jax.enable_x64(True):
             row_scores = jax.make_jaxpr(partial(plain.scores, options={}))(weights, X[:1])
             terms = jax.make_jaxpr(partial(plain.terms, options={}))(weights, X, y)
-        digest = hashlib.sha256(f"{plain.latents}{signature}{row_scores}{terms}".encode())
+        digest = hashlib.sha256(f"{plain.latents}{plain.label}{plain.order}{signature}".encode())
+        digest.update(f"{row_scores}{terms}".encode())
         for constant in (*row_scores.consts, *terms.consts):
-            digest.update(np.asarray(constant).tobytes())
-        return cls(plain.function, plain.latents, row_scores, digest.digest())
+            is_key = jnp.issubdtype(jax.typeof(constant).dtype, jax.dtypes.prng_key)
+            digest.update(
+                np.asarray(jax.random.key_data(constant) if is_key else constant).tobytes()
+            )
+        return cls(**vars(plain), row_scores=row_scores, digest=digest.digest())
 
     def scores(self, weights: Array, X: Array, options: Options) -> Array:
         replay = jaxpr_as_fun(self.row_scores)
@@ -69,14 +75,13 @@ class CustomFamily:
 
     @classmethod
     def of(
-        cls, function: Callable[..., Any], layout: Layout, latents: Latents, has_proper_prior: bool
+        cls, function: Callable[..., Any], layout: Layout, plain: FlatModel, has_proper_prior: bool
     ) -> "CustomFamily":
         """Pin the model as it computes now."""
-        plain = FlatModel(with_layout(function, layout), latents)
         family = cls(
             function=function,
             layout=layout,
-            latents=latents,
+            latents=plain.latents,
             has_proper_prior=has_proper_prior,
             signature=signature_of(plain, layout),
         )
@@ -102,12 +107,19 @@ class CustomFamily:
     @cached_property
     def flat(self) -> PinnedModel:
         """After loading or unpickling, the function must first prove to be the same."""
-        plain = FlatModel(with_layout(self.function, self.layout), self.latents)
+        check_not_forked()
         different = (
             f"{name_of(self.function)} is not the model that was fitted: {{}}. Pass the original "
             "function with the same settings, or fit again."
         )
         try:
+            model, n_classes = (
+                in_standard_form(self.function, self.layout),
+                len(self.layout.classes),
+            )
+            with jax.enable_x64(True):
+                label = sketch(model, *probe_rows(self.width, n_classes), n_classes).label
+            plain = FlatModel(model, self.latents, label, self.layout.order)
             signature = signature_of(plain, self.layout)
         except Exception as error:
             raise ValueError(
@@ -121,7 +133,7 @@ class CustomFamily:
         return X
 
     def bind(self, X: np.ndarray, y: np.ndarray) -> Problem:
-        X, y, is_row = X.astype(np.float32, order="C"), y.astype(np.int32), None
+        X, y, is_row = in_single_precision(X, self.layout), y.astype(np.int32), None
         if cluster.is_distributed():  # vetting has seen to it that masked copies change nothing
             height = common_height(len(X))
             is_row = place_rows(np.arange(height) < len(X))
@@ -137,10 +149,11 @@ class CustomFamily:
             return np.asarray(log_priors(blank, weights), float)
 
     def draw_prior(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        flat = self.flat  # its first use computes, which it cannot do while being compiled
+
         def draw(key: Array) -> Array:
-            blank = handlers.substitute(self.flat.function, {LABEL_SITE: jnp.zeros(1, int)})
-            traced = handlers.trace(handlers.seed(blank, key))
-            sites = traced.get_trace(jnp.zeros((1, self.width)), None)
+            blank = handlers.substitute(flat.function, {flat.label: jnp.zeros(1, int)})
+            sites = trace_of(handlers.seed(blank, key), jnp.zeros((1, self.width)), None)
             free = [
                 biject_to(sites[n]["fn"].support).inv(sites[n]["value"]) for n, _ in self.latents
             ]
@@ -152,12 +165,3 @@ class CustomFamily:
 
     def __getstate__(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self)}
-
-
-def with_layout(function: Callable[..., Any], layout: Layout) -> Callable[..., Any]:
-    wants_layout = "layout" in inspect.signature(function).parameters
-    return partial(function, layout=layout) if wants_layout else function
-
-
-def name_of(function: Callable[..., Any]) -> str:
-    return getattr(getattr(function, "func", function), "__name__", "the model")

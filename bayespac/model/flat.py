@@ -12,12 +12,12 @@ from jax import Array
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
 
-from bayespac.model.likelihood import log_likelihoods, scores_of
+from bayespac.model.calling import Trace, trace_of
+from bayespac.model.likelihood import log_likelihoods, reordered, scores_of
 from bayespac.model.programs import ModelStep, Programs, programs_for
 from bayespac.portable import Values, library
 
-LABEL_SITE = "y"
-type Trace = dict[str, dict[str, Any]]
+USUAL_LABEL = "y"
 type Options = dict[str, Any]
 type Latents = tuple[tuple[str, tuple[int, ...]], ...]
 
@@ -33,10 +33,15 @@ class Terms(NamedTuple):
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class FlatModel:
-    """A function `model(X, y=None, **options)` and the unconstrained shape of each latent site."""
+    """A function `model(X, y=None, **options)` and the unconstrained shape of each latent site.
+
+    Labels and scores are in sorted order. Only the function and its sites see them in `order`.
+    """
 
     function: Callable[..., Any]
     latents: Latents
+    label: str = USUAL_LABEL  # the site that observes y
+    order: tuple[int, ...] = ()  # as in `Layout`
 
     @property
     def size(self) -> int:
@@ -53,7 +58,7 @@ class FlatModel:
         unconstrained = {name: piece.reshape(shape) for (name, shape), piece in pieces}
 
         def value_of(site: dict[str, Any]) -> Array | None:
-            if site["name"] == LABEL_SITE and y is None:
+            if site["name"] == self.label and y is None:
                 return jnp.zeros(len(X), int)
             if site["name"] not in unconstrained:
                 return None
@@ -63,16 +68,18 @@ class FlatModel:
             site["log_jacobian"] = constrain.log_abs_det_jacobian(free, value).sum()
             return value
 
+        if self.order and y is not None:
+            y = jnp.asarray(np.argsort(self.order), y.dtype)[y]
         model = handlers.substitute(self.function, substitute_fn=value_of)
         with jax.default_matmul_precision("highest"):  # GPUs would round products to TF32
-            return handlers.trace(model).get_trace(X, y, **options)
+            return trace_of(model, X, y, **options)
 
     def terms(self, weights: Array, X: Array, y: Array, options: Options) -> Terms:
         prior = factors = jnp.zeros(())
         for name, site in self.trace(weights, X, y, options).items():
             if site["type"] != "sample":
                 continue
-            if name == LABEL_SITE:
+            if name == self.label:
                 rows = _power(site) * log_likelihoods(site["fn"], site["value"])
             elif site["is_observed"]:
                 factors += log_density_of(site)
@@ -82,7 +89,11 @@ class FlatModel:
 
     def scores(self, weights: Array, X: Array, options: Options) -> Array:
         """Return the class scores of the rows. The model is given no labels."""
-        return scores_of(self.trace(weights, X, None, options)[LABEL_SITE]["fn"], len(X))
+        return self.scores_in(self.trace(weights, X, None, options), len(X))
+
+    def scores_in(self, sites: Trace, n_rows: int) -> Array:
+        scores = scores_of(sites[self.label]["fn"], n_rows)
+        return reordered(scores, np.argsort(self.order)) if self.order else scores
 
     def scores_alone(self, weights: Array, X: Array) -> Array:
         """Return the class scores that the model gives each row when it sees no other."""

@@ -1,6 +1,5 @@
 """Refusing a user's model that cannot be sampled, or whose certificate would be void."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -9,17 +8,23 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 from jax import Array
-from numpyro import handlers
-from numpyro.distributions.transforms import biject_to
 
 from bayespac import cluster
 from bayespac.data.limits import MAX_WEIGHTS
-from bayespac.model.custom import CustomFamily, name_of, with_layout
-from bayespac.model.flat import LABEL_SITE, FlatModel, Latents, Trace, log_density_of
+from bayespac.model.calling import in_standard_form, name_of
+from bayespac.model.custom import CustomFamily
+from bayespac.model.flat import FlatModel, Latents, log_density_of
 from bayespac.model.layout import Layout
-from bayespac.model.likelihood import LABEL_DISTRIBUTIONS, scores_of, unwrap
+from bayespac.model.programs import ModelStep
+from bayespac.model.sketch import sketch
+from bayespac.parallel import check_not_forked
 
 _TRIAL_ROWS = 251
+_NOT_FINITE = (
+    "Check for a logarithm, root or division that some rows or weights leave undefined. X and "
+    "layout.column are centred, so they hold negative numbers: layout.raw(X, name) gives a column "
+    "in its own units, and jnp.log1p allows zeros in it."
+)
 
 
 def vet(
@@ -33,18 +38,15 @@ def vet(
     """Try the model on some of the rows and return it as a family, or raise a ValueError."""
     if not callable(function):
         raise ValueError(f"Got model={function!r}, but it must be a function model(X, y=None).")
-    complete = with_layout(function, layout)
-    try:
-        inspect.signature(complete).bind(X, y)
-    except TypeError as error:
-        raise ValueError(f"The model must have the form model(X, y=None): {error}.") from None
+    check_not_forked()
+    complete, n_classes = in_standard_form(function, layout), len(layout.classes)
     picks = np.linspace(0, len(X) - 1, _TRIAL_ROWS).astype(int)
-    X, y = X[picks], y[picks].astype(np.int32)
+    y = y.astype(np.int32)
+    some_X, some_y = X[picks], y[picks]
     with jax.enable_x64(True):
-        sites = _sketch(complete, X, y, len(layout.classes))
-        latents = _latents(sites)
-        _check_no_row_latents(latents, _latents(_sketch(complete, X[:5], y[:5], None)))
-        model = FlatModel(complete, latents)
+        sites, latents, label = sketch(complete, some_X, some_y, n_classes)
+        _check_no_row_latents(latents, sketch(complete, some_X[:5], some_y[:5], n_classes).latents)
+        model = FlatModel(complete, latents, label, layout.order)
         if model.size > MAX_WEIGHTS:
             sizes = f"{model.size:,} weights, but the limit is {MAX_WEIGHTS:,}"
             raise ValueError(f"The model has {sizes}. Make it smaller.")
@@ -55,87 +57,12 @@ def vet(
                 "NumPyro's own, but with prior_fraction=0 the prior must be normalised. "
                 "Give it a plain, proper distribution, or use a prior_fraction above 0."
             )
-        _check_independence(model, X, y, needs_fixed_prior)
+        _check_independence(model, some_X, some_y, needs_fixed_prior)
         if cluster.is_distributed():
-            _check_rows_are_separable(model, X, y)
-    return CustomFamily.of(function, layout, latents, has_proper_prior=not improper)
-
-
-def _sketch(
-    function: Callable[..., Any],
-    X: np.ndarray,
-    y: np.ndarray,
-    classes: int | None,
-) -> Trace:
-    """Trace the model on shapes alone, checking each site as it comes."""
-    sites: Trace = {}
-
-    def value_of(site: dict[str, Any]) -> Array | None:
-        name = site["name"]
-        if site["type"] == "param":
-            raise ValueError(
-                f"Site {name!r} is a `param`, which NUTS cannot learn. Give it a prior."
-            )
-        if site["type"] == "plate" and site["args"][1] not in (None, site["args"][0]):
-            raise ValueError(f"Plate {name!r} subsamples, but NUTS needs every row. Remove that.")
-        if site["type"] != "sample" or site["is_observed"] or name == LABEL_SITE:
-            return None
-        if site["fn"].support.is_discrete:
-            raise ValueError(
-                f"Site {name!r} is a discrete latent, which NUTS cannot sample. Sum it out of the "
-                f"model, or if it is the label, name it {LABEL_SITE!r} and pass obs=y."
-            )
-        constrain = biject_to(site["fn"].support)
-        site["free_shape"] = constrain.inverse_shape(
-            site["fn"].shape(site["kwargs"]["sample_shape"])
-        )
-        return constrain(jnp.zeros(site["free_shape"]))
-
-    def run(X: Array, y: Array) -> None:
-        model = handlers.substitute(handlers.seed(function, 0), substitute_fn=value_of)
-        sites.update(handlers.trace(model).get_trace(X, y))
-        if classes:
-            _check_labels(sites.get(LABEL_SITE), len(X), classes)
-
-    try:
-        jax.eval_shape(run, X, y)
-    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
-        raise ValueError(
-            f"{name_of(function)} cannot be compiled: {str(error).splitlines()[0]} Write it with "
-            "jax.numpy, and with no Python branch on the values of X, y or a site."
-        ) from error
-    return sites
-
-
-def _latents(sites: Trace) -> Latents:
-    latents = tuple((n, tuple(s["free_shape"])) for n, s in sites.items() if "free_shape" in s)
-    if not latents:
-        raise ValueError("The model has no latent site. Give its weights a prior with `sample`.")
-    return latents
-
-
-def _check_labels(site: dict[str, Any] | None, n_rows: int, n_classes: int) -> None:
-    remedy = (
-        f'End the model with numpyro.sample("{LABEL_SITE}", dist.Bernoulli(logits=...), obs=y).'
-    )
-    if site is None or site["type"] != "sample" or not site["is_observed"]:
-        raise ValueError(f"The model has no observed site {LABEL_SITE!r}. {remedy}")
-    labels = unwrap(site["fn"])
-    if not isinstance(labels, LABEL_DISTRIBUTIONS) or site["fn"].event_shape not in ((), (n_rows,)):
-        raise ValueError(
-            f"Site {LABEL_SITE!r} is a {type(labels).__name__}, but it must be Bernoulli or "
-            f"Categorical. {remedy}"
-        )
-    if labels.batch_shape not in ((), (1,), (n_rows,)) or jnp.shape(site["value"]) != (n_rows,):
-        raise ValueError(
-            f"On {n_rows} rows, site {LABEL_SITE!r} has shape {labels.batch_shape} and observes "
-            f"{jnp.shape(site['value'])}, but both must be ({n_rows},). Remove the extra axis."
-        )
-    if (count := max(len(scores_of(labels, n_rows)), 2)) != n_classes:
-        raise ValueError(
-            f"Site {LABEL_SITE!r} has {count} classes, but the labels have {n_classes}. Use a "
-            "Categorical with one logit for each class."
-        )
+            _check_rows_are_separable(model, some_X, some_y)
+        family = CustomFamily.of(function, layout, model, has_proper_prior=not improper)
+        _check_every_row(family.flat, X, y)
+    return family
 
 
 def _check_no_row_latents(latents: Latents, on_fewer_rows: Latents) -> None:
@@ -171,7 +98,7 @@ def _check_independence(
 
     def compare(weights: Array, X: Array, y: Array) -> tuple[Any, ...]:
         alone = model.scores_alone(weights, X)
-        fitted = scores_of(model.trace(weights, X, y, {})[LABEL_SITE]["fn"], len(X))
+        fitted = model.scores_in(model.trace(weights, X, y, {}), len(X))
         blank = latent_densities(weights, 0 * X[:1], 0 * y[:1])
         return (
             alone,
@@ -179,32 +106,32 @@ def _check_independence(
             fitted,
             latent_densities(weights, X, y),
             blank,
-            sum(term.sum() for term in model.terms(weights, X, y, {})),
+            _log_joint(weights, model, X, y),
         )
 
-    weights = np.random.default_rng(0).normal(0, 0.3, model.size)
+    weights = _trial_weights(model)
     try:
         alone, together, fitted, priors, blank_priors, log_joint = jax.device_get(
             jax.jit(compare)(weights, X, y)
         )
-    except (TypeError, AttributeError) as error:
+    except (TypeError, AttributeError, KeyError) as error:
         raise ValueError(
             f"{name_of(model.function)} fails on a single row or with y=None, which is how it "
             f"predicts: {error}. Use y only for obs=y, or under `if y is not None`."
         ) from error
     if not _is_close(alone, together):
         raise ValueError(
-            f"The prediction at site {LABEL_SITE!r} depends on other rows, as with X - X.mean(0), "
+            f"The prediction at site {model.label!r} depends on other rows, as with X - X.mean(0), "
             "which would void the certificate. Use each row alone: X is already centred and scaled."
         )
     if not _is_close(fitted, together):
         raise ValueError(
-            f"The prediction at site {LABEL_SITE!r} depends on the labels. Use y only for obs=y."
+            f"The prediction at site {model.label!r} depends on the labels. Use y only for obs=y."
         )
     if not np.isfinite(together).any() or np.isnan(log_joint):
         raise ValueError(
-            f"The log density, or the logits at site {LABEL_SITE!r}, are not finite. Check for a "
-            "logarithm, root or division that some weights leave undefined."
+            f"The log density, or the logits at site {model.label!r}, are not finite. "
+            + _NOT_FINITE
         )
     for name, log_density in priors.items():
         if needs_fixed_prior and not _is_close(log_density, blank_priors[name]):
@@ -214,6 +141,36 @@ def _check_independence(
             )
 
 
+def _check_every_row(model: FlatModel, X: np.ndarray, y: np.ndarray) -> None:
+    """One row without a gradient, such as one with log(0), would stop every chain."""
+    usual = _trial_weights(model)
+
+    def fails(rows: np.ndarray | np.integer) -> bool:
+        rows = np.resize(rows, _TRIAL_ROWS)
+        # What fails only for large weights, as by overflow, can still be sampled.
+        return not any(_has_gradient(model, w, X[rows], y[rows]) for w in (usual, usual / 1e6))
+
+    for first in range(0, len(X), _TRIAL_ROWS):
+        rows = np.arange(first, min(first + _TRIAL_ROWS, len(X)))
+        if fails(rows):
+            place = next((f" at row {row}" for row in rows if fails(row)), "")
+            raise ValueError(f"The log density's gradient is not finite{place}. {_NOT_FINITE}")
+
+
+@ModelStep
+def _has_gradient(model: FlatModel, weights: Array, X: Array, y: Array) -> Array:
+    return jnp.isfinite(jax.grad(_log_joint)(weights, model, X, y)).all()
+
+
+def _log_joint(weights: Array, model: FlatModel, X: Array, y: Array) -> Array:
+    prior, rows, factors = model.terms(weights, X, y, {})
+    return prior + rows.sum() + factors
+
+
+def _trial_weights(model: FlatModel) -> np.ndarray:
+    return np.random.default_rng(0).normal(0, 0.3, model.size)
+
+
 def _check_rows_are_separable(model: FlatModel, X: np.ndarray, y: np.ndarray) -> None:
     """Processes pad their rows to one length, and only the labels' site can be masked."""
 
@@ -221,15 +178,15 @@ def _check_rows_are_separable(model: FlatModel, X: np.ndarray, y: np.ndarray) ->
         sites = model.trace(weights, X, y, {})
         found = {n: site["value"] for n, site in sites.items() if site["type"] == "deterministic"}
         found |= {n: log_density_of(site) for n, site in sites.items() if site["type"] == "sample"}
-        return found | {LABEL_SITE: model.terms(weights, X, y, {}).rows[0]}
+        return found | {model.label: model.terms(weights, X, y, {}).rows[0]}
 
-    weights = np.random.default_rng(0).normal(0, 0.3, model.size)
+    weights = _trial_weights(model)
     on_all, on_one = (jax.jit(by_site)(weights, X[:count], y[:count]) for count in (len(X), 1))
     for name, value in on_all.items():
         if value.shape == on_one[name].shape and not _is_close(value, on_one[name]):
             raise ValueError(
                 f"Site {name!r} draws on several rows at once, but with rows on several processes "
-                f"only site {LABEL_SITE!r} may use them, each row alone. Change it, or use one "
+                f"only site {model.label!r} may use them, each row alone. Change it, or use one "
                 "process."
             )
 
