@@ -44,8 +44,9 @@ class BayesPACClassifier(Views, ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     model : function, optional
-        A NumPyro function `model(X, y=None)` whose site "y" is Bernoulli or Categorical. The
-        default is logistic regression, or softmax regression for more than two classes.
+        A NumPyro function `model(X, y=None)` that observes y at a Bernoulli, Categorical or
+        OrderedLogistic site. The default is logistic regression, or softmax regression for more
+        than two classes.
     prior_scale : float or "auto"
         The built-in model's prior sd of a weight on a standardised or 0/1 column. "auto"
         maximises the evidence.

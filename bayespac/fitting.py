@@ -26,6 +26,7 @@ from bayespac.model.family import Family
 from bayespac.model.layout import Layout
 from bayespac.model.linear import LinearFamily
 from bayespac.model.vetting import vet
+from bayespac.parallel import check_not_forked
 from bayespac.progress import Progress
 from bayespac.reference import PANEL_SIZE, LearnedReference, PriorReference
 from bayespac.risk import Losses, row_losses
@@ -42,6 +43,7 @@ def encode(
     X: Any, y: Any, settings: Settings, is_built_in: bool, like: Decided | None = None
 ) -> Dataset:
     centres = settings.fit_intercept or not is_built_in  # centring would bring an intercept back
+    check_not_forked()
     data = prepare(X, y, settings, centres=centres, parts=cluster.parts(), like=like)
     cluster.parts().together(partial(_check_sizes, data))
     return data
@@ -102,7 +104,7 @@ def _fit_encoded(
     density, q = approximate(family, data.X, data.y, rng, near=reference.gaussian)
     target = density.whiten(q)
     contrasts = Contrasts.of(data, family) if isinstance(family, LinearFamily) else None
-    describe = contrasts or Sites(density.problem.rows, Layout.of(data.encoder, data.classes))
+    describe = contrasts or Sites(density.problem.rows, _layout(data))
     found = sample(
         target,
         rng,
@@ -228,11 +230,15 @@ def _tunes_scale(family: Family, settings: Settings) -> TypeGuard[LinearFamily]:
     return isinstance(family, LinearFamily) and settings.prior_scale is None
 
 
+def _layout(data: Dataset) -> Layout:
+    return Layout.of(data.encoder, data.classes, data.class_order)
+
+
 def _family(model: Callable[..., Any] | None, data: Dataset, settings: Settings) -> Family:
     if model is not None:
         return vet(
             model,
-            Layout.of(data.encoder, data.classes),
+            _layout(data),
             data.X,
             data.y,
             needs_fixed_prior=not settings.prior_fraction,

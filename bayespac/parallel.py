@@ -12,7 +12,6 @@ from functools import cache, partial
 from threading import Condition, Lock, current_thread, main_thread
 
 import jax
-from jax._src.xla_bridge import backends_are_initialized
 from threadpoolctl import ThreadpoolController
 
 # Fixed, so that the draws do not depend on the number of cores.
@@ -87,24 +86,16 @@ class BlasThreads:
                     keeper.submit(self._restore.close).result()
 
 
-_jax_process: int | None = None  # the one that JAX's threads run in, as of the last fork
+@cache
+def _first_process() -> int:
+    return os.getpid()
 
 
 def check_not_forked() -> None:
-    """A fork copies none of JAX's threads, so work given to them would never finish."""
-    if _jax_process not in (None, os.getpid()):
+    """Call before using JAX. A fork copies none of its threads, so their work would never end."""
+    if _first_process() != os.getpid():
         raise RuntimeError(
             "This process was forked after JAX had started, so it cannot fit or predict. Start "
             'workers with multiprocessing.get_context("spawn") or joblib, use threads, or fork '
             "before the first fit, load or prediction."
         )
-
-
-def _note_fork() -> None:
-    global _jax_process
-    if _jax_process is None and backends_are_initialized():
-        _jax_process = os.getpid()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_note_fork)

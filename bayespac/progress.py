@@ -17,6 +17,7 @@ class Progress:
 
     def __init__(self) -> None:
         self._total = self._done = 0
+        is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
         # One bar counts each stage in percent, since resetting its total would restart the delay.
         self._bar = tqdm(
             desc="Starting",
@@ -24,7 +25,7 @@ class Progress:
             bar_format="{desc}",
             delay=_PATIENCE,
             leave=False,
-            disable=None if sys.stderr else True,
+            disable=not (is_notebook or (sys.stderr and sys.stderr.isatty())),
             mininterval=0,
             miniters=0,
         )

@@ -150,7 +150,7 @@ def _rebuild(
 ) -> Fitted:
     encoder = Encoder.from_dict(saved["encoder"])
     classes, order = rebuild_classes(saved), tuple(saved["class_order"])
-    family = _family(saved["model"], model, Layout.of(encoder, classes))
+    family = _family(saved["model"], model, Layout.of(encoder, classes, order))
     draws, panel = arrays["bayespac"]["draws"], arrays["bayespac"]["panel"]
     if not draws.shape[-1] == panel.shape[-1] == len(family.live):
         raise ValueError("its draws do not fit its model.")

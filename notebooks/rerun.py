@@ -20,9 +20,17 @@ def execute(path: Path) -> nbformat.NotebookNode:
         client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True)
         client.execute(cwd=folder, env=os.environ | _QUIET)
     for cell in notebook.cells:
-        if cell.cell_type == "code":  # a finished progress bar leaves an empty output
-            cell.outputs = [out for out in cell.outputs if out.get("data") != {"text/plain": ""}]
+        if cell.cell_type == "code":
+            cell.outputs = list(filter(_is_more_than_a_bar, cell.outputs))
     return notebook
+
+
+def _is_more_than_a_bar(output: nbformat.NotebookNode) -> bool:
+    """Remove what a progress bar has written over, and say whether anything is left."""
+    if output.get("name") != "stderr":
+        return True
+    output.text = "\n".join(line.rpartition("\r")[2].rstrip() for line in output.text.split("\n"))
+    return bool(output.text.strip())
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ def test_a_program_without_standard_error_gets_nothing(monkeypatch, capsys):
     assert capsys.readouterr().out == ""
 
 
-def test_a_notebook_without_ipywidgets_gets_nothing(tmp_path):
+def test_a_notebook_without_ipywidgets_gets_a_bar_that_leaves_nothing(tmp_path):
     code = """
 import sys, warnings
 sys.modules["ipywidgets"] = None
@@ -80,6 +80,7 @@ progress._PATIENCE = 0
 with progress.Progress() as bar:
     bar.begin("Sampling", 10)
     bar.advance(5)
+    assert not bar._bar.disable
 """
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
     nbformat.write(notebook, tmp_path / "fit.ipynb")

@@ -2,7 +2,7 @@
 
 import warnings
 
-# NumPyro imports tqdm, which warns in a notebook without ipywidgets. bayespac uses neither.
+# NumPyro imports tqdm, which warns in a notebook without ipywidgets.
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "IProgress not found")
     import numpyro  # noqa: F401

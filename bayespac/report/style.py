@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import FuncFormatter
 
 from bayespac.certificate import Rule
@@ -20,9 +21,10 @@ PALETTE = ("#0072b2", "#d55e00", "#009e73", "#aa4499", "#e69f00", "#56b4e9", "#8
 RULE_COLOURS: dict[Rule, str] = {"vote": PALETTE[0], "guarded": PALETTE[2], "gibbs": PALETTE[1]}
 INK, GREY = "#222222", "#666666"
 
-# DejaVu Sans ships with matplotlib, which would log every use of a font that is not installed.
-# "sans-serif" is looked up on drawing, so it is the user's own choice.
-_FONTS = ["DejaVu Sans", "sans-serif"]
+# DejaVu Sans ships with matplotlib, and "sans-serif" is the user's choice. Then come each system's
+# usual fonts for East Asian text, where installed, since matplotlib logs each use of an absent one.
+_EAST_ASIAN = {"Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic"}
+_FONTS = ["DejaVu Sans", "sans-serif", *sorted(_EAST_ASIAN.intersection(get_font_names()))]
 _WIDTH, _DPI = 7.6, 100
 _CAPTION_LINE, _CAPTION_CHARACTERS = 0.16, 118
 _STYLE = {

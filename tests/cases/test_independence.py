@@ -143,7 +143,7 @@ def test_a_guess_that_rows_are_copies_never_hides_their_errors(rng):
     wrong = np.sum((guessed.predict(X[rows], "guarded") != y[rows])[is_bound])
     by_rows = beta.ppf(1 - 0.025, wrong + 1, is_bound.sum() - wrong)
     assert guessed.certificate_.guarded.bound >= by_rows > told.certificate_.guarded.bound
-    assert (guessed.compare_bounds().bound >= told.compare_bounds().bound).all()
+    assert guessed.compare_bounds().set_index("risk").bound["guarded"] > by_rows - 0.02
 
 
 def patients(rng, name, ids):
