@@ -28,17 +28,28 @@ class _Block(NamedTuple):
 
 
 def parse_blocks(
-    blocks: Iterable[str], line: int, separator: str, header: Header
+    blocks: Iterable[str], line: int, separator: str, header: Header, whole: bool
 ) -> Iterator[pd.DataFrame]:
+    """Yield frames of text indexed by line: one for each block, or if `whole` one in all."""
+    tables, lines = [], []
     for block in map_ahead(partial(_parse, separator=separator, header=header), blocks):
         if block.fault:
             place, n_cells = line + block.fault[0], block.fault[1]
             if n_cells is not None:
                 raise header.mismatch(place, n_cells)
             raise ValueError(f"line {place} opens a quote that is not properly closed. Correct it.")
-        frame = block.cells.to_pandas(use_threads=False)
-        yield frame.set_axis(pd.Index(line + block.lines, name="line"))
+        if whole:
+            tables.append(block.cells)
+            lines.append(line + block.lines)
+        else:
+            yield _frame(block.cells, line + block.lines)
         line += block.n_lines
+    if tables:
+        yield _frame(pa.concat_tables(tables), np.concatenate(lines))
+
+
+def _frame(cells: pa.Table, lines: np.ndarray) -> pd.DataFrame:
+    return cells.to_pandas(use_threads=False).set_axis(pd.Index(lines, name="line"))
 
 
 def _parse(text: str, separator: str, header: Header) -> _Block:

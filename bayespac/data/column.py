@@ -110,7 +110,7 @@ class Column:
         return Column(self.name, cells, lines[rows])
 
     def cell(self, row: int) -> str:
-        return spell(pd.Series(self.cells, copy=False).iloc[row]) or ""
+        return spell(getattr(self.cells, "array", self.cells)[row]) or ""
 
     def place(self, row: int) -> str:
         return f"row {row}" if self.lines is None else f"{self.lines.name} {self.lines[row]}"

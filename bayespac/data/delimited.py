@@ -29,7 +29,7 @@ def detect_encoding(file: IO[bytes]) -> str:
 
 
 def read_delimited(
-    text: io.TextIOWrapper, expected: Sequence[str]
+    text: io.TextIOWrapper, expected: Sequence[str], whole: bool
 ) -> tuple[Header, str, Iterator[pd.DataFrame]]:
     """Return the header, the separator and the rows, in frames of text indexed by line."""
     lines = _Lines(text)
@@ -41,7 +41,7 @@ def read_delimited(
             "it holds NUL bytes, so it is not a table of text. Give a CSV, TSV, Parquet or xlsx "
             "file, or name its encoding if it is UTF-16."
         )
-    head_lines = list(islice(io.StringIO(head), _HEAD_LINES))
+    head_lines = [f"{line}\n" for line in head.split("\n", _HEAD_LINES)[:-1]]
     separator, records = _choose_separator(head_lines, expected)
     if not records:
         raise ValueError("it is empty. A table needs a header and at least one row.")
@@ -52,7 +52,7 @@ def read_delimited(
     header = read_header(first, rows)
     body = head[sum(map(len, head_lines[:start])) :]
     blocks = chain(filter(None, [body]), iter(lines.block, ""))
-    return header, separator, parse_blocks(blocks, start + 1, separator, header)
+    return header, separator, parse_blocks(blocks, start + 1, separator, header, whole)
 
 
 class _Lines:

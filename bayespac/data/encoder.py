@@ -79,15 +79,19 @@ class Encoder:
 
         values = map_columns(start, range(len(columns)), table.n_rows)
         measures = [j for j, rule in enumerate(self.rules) if isinstance(rule, NumberRule)]
-        conventions = follow(
+        followed = follow(
             [values[j] for j in measures],
             [self.rules[j].notation for j in measures],
             new.options.decimal,
             table.doubts_points,
             new.proofs,
         )
-        for j, convention in zip(measures, conventions, strict=True):
-            values[j] = values[j].read(convention)
+        conventions = dict(zip(measures, followed, strict=True))
+
+        def finish(j: int) -> Any:
+            return values[j].read(conventions[j]) if j in conventions else values[j]
+
+        values = map_columns(finish, range(len(columns)), table.n_rows)
         matrix, notices = self.encode(columns, values, is_new=True)
         return matrix, (*table.notices, *notices)
 
@@ -190,7 +194,7 @@ class Encoder:
             return None
         positions, centres, scales, lows, highs = self._scaling
         numbers = array if len(positions) == array.shape[1] else array[:, positions]
-        if not ((numbers >= lows) & (numbers <= highs)).all():
+        if not ((numbers >= lows).all() and (numbers <= highs).all()):
             return None  # a gap fails this too
         scaled = np.subtract(numbers, centres, dtype=np.float64)
         scaled /= scales

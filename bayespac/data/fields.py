@@ -15,6 +15,7 @@ from .rules import NumberRule
 from .schema import Field, Hint, read_fields, why_useless
 from .spelling import option, quote
 from .table import Table
+from .threads import map_columns
 
 
 def usable_fields(
@@ -28,7 +29,8 @@ def usable_fields(
     kept = {table.find(column, "keep") for column in options.keep or ()}
     hints = {name: Hint(options.missing_in(name), as_given=name in kept) for name in columns}
     everything = parts.together(lambda: read_fields(columns, hints, options, table.doubts_points))
-    reasons = {field.name: reason for field in everything if (reason := why_useless(field))}
+    found = zip(columns, map_columns(why_useless, everything, len(y)), strict=True)
+    reasons = {name: reason for name, reason in found if reason}
     fields = [field for field in everything if field.name not in reasons]
     sets = equal_rows(fields, y)
     for name in find_counters(fields, y, int(sets.max()) + 1):

@@ -58,11 +58,18 @@ def blank_rows(frame: pd.DataFrame) -> np.ndarray:
     """Mark the rows with every cell blank."""
     blank = np.ones(len(frame), bool)
     for _, cells in frame.items():
-        text = cells[blank].astype("str").str.strip()
-        blank[blank] = (text.isna() | (text == "")).to_numpy()
+        blank &= cells.isna().to_numpy() | _is_space(cells)
         if not blank.any():
             break
     return blank
+
+
+def _is_space(cells: pd.Series) -> np.ndarray:
+    if isinstance(cells.dtype, pd.StringDtype):
+        return (cells.str.isspace() | (cells == "")).to_numpy(bool, na_value=False)
+    if cells.dtype == object:
+        return np.array([isinstance(cell, str) and not cell.strip() for cell in cells], bool)
+    return np.zeros(len(cells), bool)
 
 
 def _read(
@@ -126,7 +133,7 @@ def _frames(
             text = stack.enter_context(io.TextIOWrapper(file, codec))
         except LookupError as error:
             raise ValueError(f"there is no encoding {codec!r}. Try utf-8 or cp1252.") from error
-        header, about["separator"], frames = read_delimited(text, expected)
+        header, about["separator"], frames = read_delimited(text, expected, whole)
         names, is_grid = header.names, True
         if not (encoding or codec.lower().startswith("utf")):
             about["notice"] = (

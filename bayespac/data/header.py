@@ -19,7 +19,7 @@ class Record(NamedTuple):
 
     @property
     def n_filled(self) -> int:
-        return sum(1 for cell in self.cells if cell.strip())
+        return sum(map(bool, map(str.strip, self.cells)))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ import pyarrow.compute as pc
 
 from .classes import OBJECT_TYPES
 from .column import Column, spell
-from .copies import examples_of
 from .levels import Levels, is_among
 from .limits import MAX_CLASSES
 from .numerals import is_gap, matches, read_numbers
@@ -36,7 +36,7 @@ class Labels:
     order: tuple[int, ...]  # the indices of `classes` in their declared order, if they have one
     notices: list[str]
 
-    @property
+    @cached_property
     def levels(self) -> Levels:
         keys = _keys(self.classes)
         return Levels(keys, self.y, keys, np.arange(len(keys)))
@@ -59,6 +59,7 @@ def read_labels(
     parts.together(lambda: refuse_unlabelled(column, y, unlabelled == "skip"))
     notices = Levels.of(column, missing).notices(column.name)
     if n_skipped := len(y) - int(is_labelled.sum()):
+        y = y[is_labelled]
         notices.append(
             f"Skipped {counted(n_skipped, 'row')} with no label, first at "
             f"{column.place(int(is_labelled.argmin()))}. The bounds are for rows like the "
@@ -67,7 +68,7 @@ def read_labels(
     index = {key: k for k, key in enumerate(_keys(classes))}
     declared = dict.fromkeys(look_up(map(level_key, column.order), index))
     order = tuple(k for k in declared if k >= 0)
-    return Labels(classes, y[is_labelled], is_labelled, order, notices)
+    return Labels(classes, y, is_labelled, order, notices)
 
 
 def encode_labels(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
@@ -162,8 +163,10 @@ def _find_classes(
     column: Column, missing: Sequence[str], words_are_classes: bool, parts: Parts
 ) -> np.ndarray:
     """Return the sorted classes, each as its commonest spelling and in the caller's own type."""
-    seen = pd.factorize(column.text.codes)[0]
-    examples, sizes = column.take(examples_of(seen)), np.bincount(seen)
+    codes = column.text.codes
+    seen, example_rows = pd.unique(codes), np.empty(len(column.text.texts), np.intp)
+    example_rows[codes] = np.arange(len(codes))
+    examples, sizes = column.take(example_rows[seen]), np.bincount(codes)[seen]
     if parts.is_spread:
         own = pd.Series(examples.cells).astype(object)
         cells = parts.joined(own.where(own.notna(), None).tolist())
@@ -220,7 +223,7 @@ def _refuse_measurements(column: Column) -> None:
     if (numbers := column.numbers) is not None and not column.holds_dates:
         if np.isinf(numbers).any():
             raise column.error(np.isinf(numbers), "is infinite, so it is no label", "Correct it.")
-        if (fractional := numbers % 1 > 0).any():
+        if (fractional := np.floor(numbers) < numbers).any():
             raise column.error(fractional, "is a fraction, so the target is continuous", remedy)
     count, n_rows = np.count_nonzero(np.bincount(column.text.codes)), len(column.cells)
     if count > min(MAX_CLASSES, max(_FEW_CLASSES, n_rows / 2)) or count == n_rows > 2:

@@ -39,7 +39,7 @@ def _numbers_rows(field: Field, y: np.ndarray, n_originals: int) -> bool:
     values = field.values
     if (values[:_PROBE_ROWS] % 1 > 0).any():
         return False
-    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    low, high = field.ends
     if high < 2**53 and 4 * (high - low + 1) < len(y):  # too few values; saves the sort
         return False
     values = values[~np.isnan(values)]

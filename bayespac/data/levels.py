@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -87,7 +87,12 @@ def is_among(keys: Sequence[str], words: Sequence[str]) -> np.ndarray:
     """Mark the level keys that are spellings of any of the words."""
     if not words:
         return np.zeros(len(keys), bool)
-    return np.array(look_up(keys, dict.fromkeys(map(level_key, words), 0))) == 0
+    return np.array(look_up(keys, _index_of(tuple(words)))) == 0
+
+
+@lru_cache(256)
+def _index_of(words: tuple[str, ...]) -> dict[str, int]:
+    return dict.fromkeys(map(level_key, words), 0)
 
 
 def by_count(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -101,7 +101,7 @@ class Cells:
 
 def parse(column: Column, kind: Measure, known: Notation) -> Cells:
     """Read the cells with what is `known` of their notation, and refuse those of another kind."""
-    notation = replace(known, convention="", separators="")
+    notation = Notation("", "", known.currency, known.formats, known.missing)
     is_coded_date = kind == "date" and bool(known.formats) and not column.holds_dates
     if column.numbers is not None and not is_coded_date:
         values = column.numbers.astype(np.float64, copy=False)
@@ -226,9 +226,8 @@ def _separators(texts: pa.Array, kind: Measure) -> str:
 
 
 def _has_fractions(values: np.ndarray) -> bool:
-    return any(
-        np.modf(part)[0].any(where=~np.isnan(part)) for part in (values[:_PROBE_ROWS], values)
-    )
+    probe = values[:_PROBE_ROWS]
+    return bool((np.floor(probe) < probe).any() or (np.floor(values) < values).any())
 
 
 def _refuse_foreign(column: Column, kind: Measure, rows: np.ndarray) -> None:

@@ -1,6 +1,6 @@
 """Numbers and gaps, as people and spreadsheets write them."""
 
-from contextlib import suppress
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +19,17 @@ _GAPS = pa.array(
         *map(str.lower, SHEET_ERRORS),
     ]
 )
+_GAP_WORDS = set(_GAPS.to_pylist())
 _USUAL_GAPS = pa.concat_arrays([_GAPS, pc.ascii_upper(_GAPS)])
 _SPACERS = " '’\u00a0\u202f\u2009"
 _CURRENCY = (
     r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|BRL|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON"
     r"|MXN|ZAR|zł|Kč|Ft|lei|kr\.?|Rs\.?|Fr\."
 )
-_PROBE_ROWS = 256
+_PROBE_ROWS = 128
+# On lines of lower case: a cell that is no bare numeral, and one whose mark cannot be thousands.
+_NOT_BARE = re.compile(r"(?m)^(?![+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?$).+$")
+_PROOF = re.compile(r"(?m)^(?![+-]?[1-9]\d{0,2}[.,]\d{3}(?:$|e))[+-]?(?:\d+[.,]|[.,]\d)")
 
 
 def _numeral(point: str, thousands: str) -> str:
@@ -80,17 +84,23 @@ def read_plain_numbers(texts: pa.ChunkedArray) -> tuple[np.ndarray, str] | None:
     Returns them with the decimal mark that they prove, or "" if they have none. Any other column
     gives None.
     """
-    probe = texts[:_PROBE_ROWS].combine_chunks()
-    mark = "," if matches(probe, ",").any() else "."
-    with suppress(pa.ArrowInvalid):
-        _cast(probe, mark)  # a cast is slow to fail, so the first cells go ahead
-        marked = probe.filter(matches(probe, rf"[{mark}]\d|\d[{mark}]"))
-        is_proven = not matches(marked, r"^[+-]?[1-9]\d{0,2}[.,]\d{3}($|[eE])").all()
-        if is_proven and (mark == "." or not _has_point(texts)):
-            return _cast(texts, mark), mark
-        if mark == "." and not _has_point(texts):
-            return _cast(texts, mark), ""
-    return None
+    probe = _as_lines(texts[:_PROBE_ROWS])
+    mark = "," if "," in probe else "."
+    words = set(_NOT_BARE.findall(probe))
+    # A cast is slow to fail, so the first cells go ahead.
+    if not words <= _GAP_WORDS or (mark == "," and _has_point(texts)):
+        return None
+    has_gaps = bool(words) or probe.count("\n") + 1 < min(len(texts), _PROBE_ROWS)
+    try:
+        values = _cast(texts, mark, has_gaps)
+    except pa.ArrowInvalid:
+        return None
+    if _PROOF.search(probe):
+        return values, mark
+    if mark == "." and not _has_point(texts):
+        return values, ""
+    fractions = np.flatnonzero(np.floor(values) < values)[:_PROBE_ROWS]
+    return (values, mark) if _PROOF.search(_as_lines(texts.take(fractions))) else None
 
 
 def read_truths(texts: pa.Array) -> Reading:
@@ -101,6 +111,10 @@ def read_truths(texts: pa.Array) -> Reading:
     return Reading(dict.fromkeys(_NUMERALS, values), np.isnan(values) & ~is_gap(texts))
 
 
+def _as_lines(texts: pa.ChunkedArray) -> str:
+    return "\n".join(filter(None, texts.to_pylist())).lower()
+
+
 def _has_point(texts: pa.ChunkedArray) -> bool:
     # Scanning the bytes is ten times faster than going cell by cell. A slice's buffer may hold
     # other cells too, which at worst sends the column the slow way.
@@ -108,16 +122,17 @@ def _has_point(texts: pa.ChunkedArray) -> bool:
     return any((np.frombuffer(buffer, np.uint8) == ord(".")).any() for buffer in buffers)
 
 
-def _cast(texts: pa.Array | pa.ChunkedArray, mark: str) -> np.ndarray:
-    def cast(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-        return (pc.replace_substring(cells, ",", ".") if mark == "," else cells).cast(pa.float64())
-
+def _cast(texts: pa.ChunkedArray, mark: str, has_gaps: bool) -> np.ndarray:
+    cells = pc.if_else(pc.is_in(texts, _USUAL_GAPS), None, texts) if has_gaps else texts
     try:
-        cast(texts[:_PROBE_ROWS])
-        values = cast(texts)
+        values = (pc.replace_substring(cells, ",", ".") if mark == "," else cells).cast(
+            pa.float64()
+        )
     except pa.ArrowInvalid:
-        values = cast(pc.if_else(pc.is_in(texts, _USUAL_GAPS), None, texts))
-    return values.to_numpy(zero_copy_only=False)
+        if has_gaps:
+            raise
+        return _cast(texts, mark, has_gaps=True)
+    return values.to_numpy()
 
 
 def _undress(texts: pa.Array, currency: str) -> tuple[pa.Array, str]:

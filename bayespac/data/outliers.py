@@ -107,15 +107,6 @@ def looks_like_code(values: np.ndarray, kind: Measure) -> np.ndarray:
     return _NINES.take(_NINES.searchsorted(sizes), mode="clip") == sizes
 
 
-def find_codes(values: np.ndarray, kind: Measure) -> np.ndarray | None:
-    """Mark the codes by the measure of all these values, if there are any."""
-    ends = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
-    if not looks_like_code(ends, kind).any():
-        return None
-    codes = Extent.of(values, kind).is_code(values, kind)
-    return codes if codes.any() else None
-
-
 def _middle(ordered: np.ndarray) -> tuple[float, float]:
     trim = min(math.ceil(_TAIL * len(ordered)), (len(ordered) - 1) // 2)
     return float(ordered[trim]), float(ordered[-1 - trim])

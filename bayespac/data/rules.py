@@ -59,7 +59,11 @@ class NumberRule:
         notices = []
         low, high = self.expected
         is_plain = low <= values.min() and values.max() <= high  # false with a gap
-        if not is_plain and self.extent and ((values < low) | (values > high)).any():
+        if (
+            not is_plain
+            and self.extent
+            and (np.fmin.reduce(values) < low or np.fmax.reduce(values) > high)
+        ):
             notices = self._far_notices(self.extent, column, values, is_new)
             values = screened(values, self.extent, self.kind)
         scaled = np.subtract(values, self.centre, out=out[:, 0])

@@ -16,13 +16,13 @@ from .levels import Levels
 from .notation import OR_DECLARE, Cells, Notation, decide, parse, read_texts
 from .numerals import SHEET_ERRORS, is_gap, matches, read_truths
 from .options import TableOptions
-from .outliers import find_codes
+from .outliers import Extent, looks_like_code
 from .threads import map_columns
 
 type Kind = Literal["number", "date", "category"]
 
 _MIN_QUANTITIES = 20  # fewer, like "36 months" and "60 months", serve well as levels
-_MAYBE_DATE = r"\d{4}|\d[-/. ]\w+[-/., ]+\d|\pL{3}[ -]?\d\d\s*$"
+_MAYBE_DATE = r"\d{4}|\d[-/. ]\w+[-/., ]+\d|[A-Za-z]{3}[ -]?\d\d\s*$"
 _WITH_UNIT = r"^\s*(?:[+-]?\d[\d.,]*\s*[\pL°][\pL°/²³.]*|\pL{1,4}\.?\s+[+-]?\d[\d.,' ]*[.,]\d+)\s*$"
 
 
@@ -63,11 +63,20 @@ class Field:
         return pd.util.hash_array(self.canonical())
 
     @cached_property
+    def ends(self) -> tuple[float, float]:
+        """The least and greatest of a column of numbers or dates; NaN if it is empty."""
+        assert not isinstance(self.values, Levels)
+        return float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values))
+
+    @cached_property
     def codes(self) -> np.ndarray | None:
         """The rows that hold a code such as -999, if any. The encoder finds them for itself."""
         if self.kind == "category" or isinstance(self.values, Levels):
             return None
-        return find_codes(self.values, self.kind)
+        if not looks_like_code(np.array(self.ends), self.kind).any():
+            return None
+        codes = Extent.of(self.values, self.kind).is_code(self.values, self.kind)
+        return codes if codes.any() else None
 
     @cached_property
     def n_distinct(self) -> int:
@@ -117,7 +126,7 @@ def read_fields(
 def why_useless(field: Field) -> str:
     """Say why a column can tell a model nothing, or return ""."""
     if not isinstance(field.values, Levels):
-        return "it is empty" if np.isnan(np.fmax.reduce(field.values)) else ""
+        return "it is empty" if np.isnan(field.ends[0]) else ""
     keys, n_rows = field.values.keys, len(field.values.codes)
     if field.column.declared:
         return ""
@@ -149,18 +158,18 @@ def _kind(column: Column, known: Notation) -> Kind:
         return "date"
     if is_numeric or (counts.any() and not read_truths(texts).foreign.any()):
         return "number"
+    if not matches(texts, r"\d").any():
+        return "category"
     if (
         is_most(matches(texts, _MAYBE_DATE))
         and not _holds_seasons(texts.filter(counts > 0))
         and is_most(~read_texts(column, "date", known)[1].foreign | lacks_century(texts))
     ):
         return "date"
-    if matches(texts, r"\d").any():
-        is_number = ~read_texts(column, "number", known)[1].foreign & (counts > 0)
-        # Measurements stay numbers even where a word such as "unknown" fills most rows.
-        if is_most(is_number) or is_number.sum() > max(_MIN_QUANTITIES, 0.8 * len(texts)):
-            return "number"
-    return "category"
+    is_number = ~read_texts(column, "number", known)[1].foreign & (counts > 0)
+    # Measurements stay numbers even where a word such as "unknown" fills most rows.
+    is_measured = is_most(is_number) or is_number.sum() > max(_MIN_QUANTITIES, 0.8 * len(texts))
+    return "number" if is_measured else "category"
 
 
 def _holds_seasons(texts: pa.Array) -> bool:
@@ -173,6 +182,8 @@ def _holds_seasons(texts: pa.Array) -> bool:
 def _refuse_quantities(column: Column) -> None:
     """Measurements that all carry a unit must not pass for levels or identifiers."""
     texts = column.text.texts
+    if len(texts) <= _MIN_QUANTITIES:
+        return
     with_unit = matches(texts, _WITH_UNIT)
     if with_unit.sum() > max(_MIN_QUANTITIES, 0.8 * len(texts)):
         units = pc.replace_substring_regex(texts.filter(with_unit), r"[^\pL]", "")

@@ -47,7 +47,7 @@ def split(
     else:
         n_prior = min(max(round(fraction * n_units), 1), n_units - 1) if fraction else 0
         is_prior = tickets < np.partition(tickets, n_prior)[n_prior]
-    return is_prior[groups], (tickets / 2.0**64)[groups], _seed(chains)
+    return is_prior[groups], tickets[groups] / 2.0**64, _seed(chains)
 
 
 def fingerprint(fields: Sequence[Field], labels: Levels, groups: np.ndarray, parts: Parts) -> str:

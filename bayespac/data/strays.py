@@ -21,7 +21,7 @@ def refuse_further_headers(columns: Sequence[Column]) -> None:
         return
     n_odd = 0
     for column in columns:
-        odd = _is_first_cell_odd(column.take(slice(_PROBE_ROWS)))
+        odd = _is_first_cell_odd(column)
         if odd is False:
             return
         n_odd += bool(odd)
@@ -61,7 +61,8 @@ def _is_first_cell_odd(column: Column) -> bool | None:
     """Return None if the column cannot tell."""
     if column.numbers is not None:
         return None if np.isnan(column.numbers[0]) else False
-    texts, codes = column.text.texts, column.text.codes
+    head = column.take(slice(_PROBE_ROWS)).text
+    texts, codes = head.texts, head.codes
     if is_gap(texts)[codes[0]]:
         return None
     is_word, below = read_numbers(texts).foreign, codes[_MOST_HEADERS:]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from .levels import Levels
 from .schema import Field
@@ -23,7 +24,7 @@ def find_twins(fields: Sequence[Field], n_rows: int) -> dict[str, str]:
     alike: dict[bytes, Field] = {}
     for field in fields:
         if isinstance(field.values, Levels) and len(field.values.keys) > 1:
-            first = alike.setdefault(field.canonical()[rows].tobytes(), field)
+            first = alike.setdefault(pd.factorize(field.values.codes[rows])[0].tobytes(), field)
             if first is not field and np.array_equal(first.canonical(), field.canonical()):
                 twins[field.name] = first.name
     numbers = {f.name: f.values for f in fields if not isinstance(f.values, Levels)}
