@@ -30,7 +30,7 @@ def main() -> int:
     tables.print_header("Sampler", "Seconds", "ESS", "R-hat", "ESS/s", "Whole process, s")
     results: dict[str, dict[str, Any]] = {}
     for name in (speed.OURS, *options.samplers):
-        draws = peers.ON_GPU[name].chains * peers.GPU_DRAWS if name in peers.ON_GPU else 0
+        draws = peer.chains * peer.steps if (peer := peers.ON_GPU.get(name)) else 0
         best_rate = speed.best_peer(results)[1]
         found = results[name] = speed.in_own_process(name, options.shape, Path(), best_rate, draws)
         forms = {"seconds": ".1f", "ess": ",.0f", "r_hat": ".3f", "whole_process": ".0f"}

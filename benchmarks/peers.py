@@ -11,7 +11,7 @@ import numpy as np
 
 CHAINS = max(os.cpu_count() or 2, 2)
 DRAWS = max(4000 // CHAINS, 1000)
-WARM_UP = GPU_DRAWS = 1000
+WARM_UP = 1000
 
 # Takes a seed and returns weights shaped (chain, draw, score, column).
 type Run = Callable[[int], np.ndarray]
@@ -32,12 +32,13 @@ def compile_nuts(model: Callable[..., None], arguments: tuple, chains: int, **op
     from numpyro.infer import MCMC, NUTS
 
     sizes = {"num_samples": options.pop("draws", DRAWS), "num_chains": options.pop("vectorised", 1)}
+    sizes["num_warmup"] = options.pop("warm_up", WARM_UP)
 
     method = "vectorized" if sizes["num_chains"] > 1 else "sequential"
 
     def chain(key: jax.Array, arguments: tuple) -> dict[str, jax.Array]:
         kernel = NUTS(model, **options)
-        mcmc = MCMC(kernel, num_warmup=WARM_UP, chain_method=method, progress_bar=False, **sizes)
+        mcmc = MCMC(kernel, chain_method=method, progress_bar=False, **sizes)
         mcmc.run(key, *arguments)
         return mcmc.get_samples(group_by_chain=True)
 
@@ -135,15 +136,18 @@ class OnGpu(NamedTuple):
     chains: int
     dense: bool = False
     precision: str = "highest"  # JAX's own default rounds products to TF32
+    steps: int = 1000  # of warm-up, and as many draws
 
     def __call__(self, problem: Regression) -> Run:
         import jax
 
         jax.config.update("jax_default_matmul_precision", self.precision)
-        return numpyro_nuts(problem, self.dense, chains=1, vectorised=self.chains, draws=GPU_DRAWS)
+        sizes = {"vectorised": self.chains, "warm_up": self.steps, "draws": self.steps}
+        return numpyro_nuts(problem, self.dense, chains=1, **sizes)
 
 
 ON_GPU = {
+    "NumPyro, 64 short chains, dense": OnGpu(64, dense=True, steps=300),
     "NumPyro, 64 chains": OnGpu(64),
     "NumPyro, 64 chains, dense": OnGpu(64, dense=True),
     "NumPyro, 16 chains": OnGpu(16),

@@ -22,7 +22,7 @@ def family_for(X, n_classes=2, **changes):
 def test_bound_rows_reach_neither_encoder_nor_reference(monkeypatch, mixed_table, prior_scale):
     X, y = mixed_table
     is_prior = np.arange(len(y)) % 2 == 0
-    monkeypatch.setattr(dataset, "split", lambda *_: (is_prior, 7))
+    monkeypatch.setattr(dataset, "split", lambda *_: (is_prior, None, 7))
     references = []
     learn = fitting.learn_reference
     monkeypatch.setattr(
@@ -86,7 +86,7 @@ def test_heavy_tails_for_a_constant_column_are_normalised(n_classes):
 @pytest.mark.parametrize("unit", [1e-6, 1.0, 1e6])
 def test_a_column_that_is_constant_in_the_prior_rows_costs_little(monkeypatch, table, unit):
     X, y = table
-    monkeypatch.setattr(dataset, "split", lambda *_: (np.arange(200) % 2 == 0, 7))
+    monkeypatch.setattr(dataset, "split", lambda *_: (np.arange(200) % 2 == 0, None, 7))
     rare = np.where(np.arange(200) == 1, 3 * unit, 0.0)
     plain, with_rare = (BayesPACClassifier().fit(rows, y) for rows in (X, X.assign(rare=rare)))
     assert with_rare.certificate_.complexity < plain.certificate_.complexity + 9
@@ -94,7 +94,7 @@ def test_a_column_that_is_constant_in_the_prior_rows_costs_little(monkeypatch, t
 
 def test_a_sparse_count_that_is_0_or_1_in_the_prior_rows_costs_little(monkeypatch, table):
     X, y = table
-    monkeypatch.setattr(dataset, "split", lambda *_: (np.arange(200) % 2 == 0, 7))
+    monkeypatch.setattr(dataset, "split", lambda *_: (np.arange(200) % 2 == 0, None, 7))
     count, positives = np.zeros(200), np.flatnonzero(y)
     count[positives[positives % 2 == 0][0]], count[positives[positives % 2 == 1][0]] = 1, 2
     plain, with_count = (BayesPACClassifier().fit(rows, y) for rows in (X, X.assign(count=count)))

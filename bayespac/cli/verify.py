@@ -1,10 +1,19 @@
 """`bayespac verify`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from bayespac.cli.shared import Data, Encoding, ModelCode, ModelFile, import_model
+from bayespac.cli.shared import (
+    Data,
+    DateFormats,
+    Decimal,
+    Encoding,
+    ModelCode,
+    ModelFile,
+    import_model,
+)
 
 
 def verify(
@@ -14,16 +23,21 @@ def verify(
         str | None,
         typer.Option(metavar="COLUMN", help="The labels, if the model does not know their name."),
     ] = None,
+    decimal: Decimal = None,
+    date_format: DateFormats = None,
     model: ModelCode = None,
     encoding: Encoding = None,
 ) -> None:
     """Recompute a model's certificate from its training data."""
     from bayespac import store
     from bayespac.data.files import find_column, read_table
+    from bayespac.settings import checked_date_format
     from bayespac.verify import verify
 
     fitted = store.load(model_file, import_model(model))
-    encoder = fitted.encoder
+    encoder, settings = fitted.encoder, fitted.settings
+    date_formats = checked_date_format(date_format) or settings.date_format
+    settings = replace(settings, decimal=decimal or settings.decimal, date_format=date_formats)
     target = target or fitted.target
     table = read_table(data, encoding=encoding, expected=[target] if target else [])
     others = table.columns
@@ -40,7 +54,7 @@ def verify(
         if encoder.named
         else table.drop(columns=target)
     )
-    verification = verify(fitted, X, table[target])
+    verification = verify(replace(fitted, settings=settings), X, table[target])
     print(verification)
     if not verification:
         raise typer.Exit(1)

@@ -18,7 +18,7 @@ from .limits import MAX_CLASSES
 from .numerals import is_gap, matches, read_numbers
 from .outliers import REACH, looks_like_code
 from .parts import Parts
-from .spelling import case_clashes, counted, level_key, listing, look_up, option, quote, tidy
+from .spelling import bare, clashes, counted, level_key, listing, look_up, option, quote, tidy
 from .table import as_array, file_lines
 
 UNKNOWN, UNLABELLED = -1, -2
@@ -185,10 +185,11 @@ def _find_classes(
             if not absent
         }
     rows.pop("", None)
-    if clashes := case_clashes(rows):
+    if alike := clashes(rows, bare):
         raise ValueError(
-            f"The labels {listing(clashes)} in {quote(column.name)} differ only in case, so they "
-            "may be one class or several. Spell each class one way, and unlike the others."
+            f"The labels {listing(alike)} in {quote(column.name)} differ only in case, width or a "
+            "final stop, so they may be one class or several. Spell each class one way, and "
+            "unlike the others."
         )
     if len(rows) < 2:
         found = f"only one class, {listing(list(rows))}," if rows else "no label"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .column import Column
-from .spelling import case_clashes, level_key, listing, look_up, quote, tidy
+from .spelling import clashes, level_key, listing, look_up, quote, tidy
 
 # Text that fewer rows share could identify a person, so it is never saved or reported.
 MIN_SHARING_ROWS = 3
@@ -62,8 +62,8 @@ class Levels:
     def notices(self, name: str) -> list[str]:
         notices = []
         is_merged = np.bincount(self.level_of_spelling)[self.level_of_spelling] > 1
-        clashes = case_clashes(self.keys)
-        if not (is_merged.any() or clashes):
+        codes = clashes(self.keys)
+        if not (is_merged.any() or codes):
             return []
         sizes = np.bincount(self.spelling_codes, minlength=len(self.spellings))
         is_common = np.bincount(self.level_of_spelling, sizes) >= MIN_SHARING_ROWS
@@ -75,9 +75,9 @@ class Levels:
                 f"among {listing(merged, 8)}."
             )
         # These are a letter or two, or letters repeated, so they identify nobody.
-        if clashes:
+        if codes:
             notices.append(
-                f"Column {quote(name)}: kept the codes {listing(clashes)} apart, though they "
+                f"Column {quote(name)}: kept the codes {listing(codes)} apart, though they "
                 "differ only in case."
             )
         return notices

@@ -3,7 +3,7 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from bayespac.text import printable
@@ -42,12 +42,17 @@ def look_up(keys: Iterable[str], known: dict[str, int]) -> list[int]:
     return [known.get(key, known.get(key.removesuffix(".0"), -1)) for key in keys]
 
 
-def case_clashes(keys: Iterable[str]) -> list[str]:
-    """Return the short codes that differ from another only in case."""
+def clashes(keys: Iterable[str], likeness: Callable[[str], str] = str.casefold) -> list[str]:
+    """Return the keys that are like another. By default, short codes that differ only in case."""
     alike: dict[str, list[str]] = {}
     for key in keys:
-        alike.setdefault(key.casefold(), []).append(key)
+        alike.setdefault(likeness(key), []).append(key)
     return [key for codes in alike.values() if len(codes) > 1 for key in sorted(codes)]
+
+
+def bare(text: str) -> str:
+    """Return text without its case, its letters' width and any full stop after it."""
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".,;:。") or text
 
 
 def find_column(columns: Iterable[Any], name: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .column import Column
-from .numerals import is_gap, read_numbers
+from .numerals import is_gap, matches, read_numbers
 from .spelling import fold
 
 _MIN_ROWS, _PROBE_ROWS = 10, 200
@@ -63,9 +63,11 @@ def _is_first_cell_odd(column: Column) -> bool | None:
         return None if np.isnan(column.numbers[0]) else False
     head = column.take(slice(_PROBE_ROWS)).text
     texts, codes = head.texts, head.codes
-    if is_gap(texts)[codes[0]]:
+    # A row of units has a dash where a column has none.
+    is_word = read_numbers(texts).foreign | matches(texts, r"^\s*[-–—]\s*$")
+    below = codes[_MOST_HEADERS:]
+    if is_gap(texts)[codes[0]] and (codes[0] in below or not is_word[codes[0]]):
         return None
-    is_word, below = read_numbers(texts).foreign, codes[_MOST_HEADERS:]
     if not is_word[codes[0]] or codes[0] in below:
         return False
     # Below it stand numbers, or levels that all recur.

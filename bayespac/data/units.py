@@ -54,8 +54,8 @@ def rows_or_copies(
     examples = examples_of(sets)
     if parts.sum_by_key(lambda: set_hashes(fields, y, examples), 1 + 0 * examples).max() > 1:
         raise ValueError(
-            "Many rows have exact copies on other processes. Remove the copies, or deal each row "
-            f"and its copies to one process. If they are no copies, pass "
+            "Several processes hold the same rows, as exact copies. Remove the copies, or deal "
+            "each row and its copies to one process. If they are no copies, pass "
             f"{option('copies', 'independent')}."
         )
     return Units(sets, "copies")

@@ -107,6 +107,14 @@ def test_an_option_names_the_format_of_ambiguous_dates(user, dated, style):
     assert np.allclose(user.predict(clf, written[:2]), user.predict(clf, dated[:2]))
 
 
+def test_verify_takes_the_format_of_a_table_that_was_saved_again(command, dated):
+    command.fit(dated)
+    dated.to_csv("again.csv", index=False, date_format="%d/%m/%y")
+    assert "Verified." in command.call(
+        "verify", "model.nc", "again.csv", "--date-format", "%d/%m/%y"
+    )
+
+
 def test_school_years_stay_categories(user, clinic):
     clf = user.fit(clinic.assign(year=["2009-10", "2010-11", "2011-12", "2012-13"] * 50))
     assert "year[2012-13]" in clf.coef_names_

@@ -1,6 +1,7 @@
 """Labels as people write them, and rows that are no data."""
 
 import datetime
+from pathlib import Path
 
 import numpy as np
 import numpyro
@@ -134,6 +135,14 @@ def test_further_headers_are_called_headers(user, clinic, n_headers, columns):
     )
     with pytest.raises(ValueError, match=r"(row 0|line 2).*second header"):
         user.fit(table)
+
+
+@pytest.mark.parametrize("units", ["years,mg,", "-,-,"])
+def test_a_row_of_units_is_not_predicted(command, clinic, units):
+    command.fit(clinic)
+    Path("rows.csv").write_text(clinic.to_csv(index=False).replace("\n", f"\n{units}\n", 1))
+    with pytest.raises(ValueError, match=r"line 2.*second header"):
+        command.call("predict", "model.nc", "rows.csv")
 
 
 @pytest.mark.parametrize("footer", ["sums", "sums with no label", "a word"])

@@ -57,6 +57,8 @@ def test_many_classes_and_a_class_of_one_row(base, fit):
         (np.arange(200), "continuous or like an identifier"),
         ([0, 1, 0, np.inf] * 50, "row 3: 'inf' is infinite"),
         (["AA", "Aa", "aa", "aa"] * 50, "'AA', 'Aa', 'aa' in 'y' differ only in case"),
+        (["no", "yes", "yes", "Yes."] * 50, "'yes', 'yes.' in 'y' differ only in"),
+        (["no", "yes", "yes", "ｙｅｓ"] * 50, "differ only in case, width"),
     ],
 )
 def test_unusable_targets_are_refused(base, fit, labels, message):
