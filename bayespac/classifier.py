@@ -16,9 +16,8 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from bayespac import fitting, risk, store
 from bayespac.certificate import RULES, Certificate, ClassCertificate, Rule
-from bayespac.data import labels
-from bayespac.data.column import Column
 from bayespac.data.encoder import NewRows
+from bayespac.data.labels import UNLABELLED
 from bayespac.data.table import count_rows, row_blocks
 from bayespac.devices import DeviceChoice
 from bayespac.document import to_html
@@ -180,18 +179,15 @@ class BayesPACClassifier(Views, ClassifierMixin, BaseEstimator):
         """Return the accuracy of `predict`. Labels are read as in `fit`; new ones are misses."""
         draws = self._state.draws
         chosen = np.concatenate([draws.votes(rows).argmax(1) for rows in self._blocks(X)])
-        _, indices = self._read_labels(y, len(chosen))
+        indices = self._fitted.read_labels(y, len(chosen), allow_unknown=True)
         weights = np.ones(len(chosen)) if sample_weight is None else np.asarray(sample_weight)
         check_consistent_length(chosen, weights)
-        return float(
-            np.average(chosen == indices, weights=weights * (indices != labels.UNLABELLED))
-        )
+        return float(np.average(chosen == indices, weights=weights * (indices != UNLABELLED)))
 
     def risks(self, X: Any, y: Any) -> risk.Risks:
         """Return the mean loss of each rule on these rows."""
         draws, panel = self._state.draws, self._fitted.panel
-        column, indices = self._read_labels(y, count_rows(X, self.n_features_in_))
-        labels.refuse_unknown(column, self.classes_, indices)
+        indices = self._fitted.read_labels(y, count_rows(X, self.n_features_in_))
         sums, done = np.zeros(len(risk.Losses._fields)), 0
         for rows in self._blocks(X):
             own = indices[done : done + len(rows)]
@@ -297,13 +293,6 @@ class BayesPACClassifier(Views, ClassifierMixin, BaseEstimator):
             for notice in notices:
                 notice_log.warning(notice)
             yield rows
-
-    def _read_labels(self, y: Any, n_rows: int) -> tuple[Column, np.ndarray]:
-        settings, column = self._fitted.settings, labels.label_column(y, (n_rows,), None)
-        missing = settings.missing_in(self._fitted.target or "y")
-        indices = labels.find_labels(column, self.classes_, missing)
-        labels.refuse_unlabelled(column, indices, skips=settings.unlabelled == "skip")
-        return column, indices
 
     def _linear_family(self) -> LinearFamily:
         family = self._state.draws.family

@@ -1,12 +1,14 @@
 """Everything that a fit leaves behind. It holds no training row."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bayespac.certificate import Certificate, ClassCertificate
 from bayespac.certify import Ledger
 from bayespac.data.encoder import Encoder
+from bayespac.data.labels import encode_labels
 from bayespac.ensemble import Ensemble
 from bayespac.posterior import Posterior
 from bayespac.settings import Settings
@@ -26,6 +28,12 @@ class Fitted:
     baseline_levels: dict[str, str]  # what each level's coefficient is measured against
     ledger: Ledger
     certificate: Certificate
+
+    def read_labels(self, y: Any, n_rows: int, allow_unknown: bool = False) -> np.ndarray:
+        """Read labels as the fit did. Rows that it would skip get UNLABELLED."""
+        missing = self.settings.missing_in(self.target or "y")
+        skips = self.settings.unlabelled == "skip"
+        return encode_labels(y, self.classes, n_rows, missing, skips, allow_unknown)
 
     def class_certificate(self) -> ClassCertificate:
         return ClassCertificate(

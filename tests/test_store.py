@@ -100,6 +100,17 @@ def test_files_of_each_format_still_open(version, name, model, tmp_path):
     assert clf.verify(X, table["y"])
 
 
+def test_an_older_file_keeps_the_reading_of_its_own_release():
+    """Its table has copies, a code, lone levels, months, subjects and a class called NA."""
+    table = pd.read_csv(FIXTURES / "format-2-awkward.csv", keep_default_na=False)
+    expected = json.loads((FIXTURES / "format-2-awkward.json").read_text())
+    clf, X = load(FIXTURES / "format-2-awkward.nc"), table.drop(columns="y")
+    assert np.allclose(clf.predict_proba(X[:10]), expected["probabilities"], atol=1e-6)
+    assert clf.predict(X, "guarded").tolist() == expected["guarded"]
+    assert clf.certificate_.to_dict() == expected["certificate"]
+    assert clf.verify(X, table["y"])
+
+
 def test_any_damage_is_a_clear_error(saved, tmp_path):
     content, rng, path = saved.read_bytes(), np.random.default_rng(0), tmp_path / "damaged.nc"
     places = [

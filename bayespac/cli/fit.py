@@ -84,6 +84,7 @@ def fit(
     from bayespac import BayesPACClassifier
     from bayespac.data.files import find_column, read_table
     from bayespac.data.labels import labels_from_file
+    from bayespac.data.subjects import dropped_subject_notices
 
     _check_outputs([path for path in (out, report) if path], data, model)
     cache_compilations()
@@ -91,7 +92,11 @@ def fit(
     expected = [target, *([groups] if groups else [])]
     table = read_table(data, encoding=encoding, expected=expected, categorical=categorical or [])
     target = find_column(table.columns, target)
-    table = table.drop(columns={find_column(table.columns, name) for name in drop or []} - {target})
+    dropped = sorted({find_column(table.columns, name) for name in drop or []} - {target})
+    if not groups:
+        hidden = dropped_subject_notices(table, dropped)
+        table.attrs["notices"] = (*table.attrs.get("notices", ()), *hidden)
+    table = table.drop(columns=dropped)
     classifier = BayesPACClassifier(
         function,
         prior_scale=_number_if_possible(prior_scale),
@@ -109,7 +114,7 @@ def fit(
         random_state=seed,
         device=device,
     )
-    classifier.fit(table.drop(columns=target), labels_from_file(table[target]))
+    classifier.fit(table.drop(columns=target), labels_from_file(table[target], unlabelled))
     if out:
         classifier.save(out)
     if report:

@@ -114,7 +114,8 @@ def _chance(fields: Sequence[Field], rows: np.ndarray) -> float:
 
     # If one column alone tells the rows apart, no shuffle makes a repeat. Moving its values by
     # their own smallest step then shows how crowded they are.
-    return max(share(None), share(max(fields, key=lambda field: field.n_distinct)))
+    plain = share(None)
+    return plain if plain >= _BY_CHANCE else share(max(fields, key=lambda field: field.n_distinct))
 
 
 def _nudged(field: Field, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:

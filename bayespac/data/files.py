@@ -9,13 +9,13 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .column import spell
+from .column import Column, spell
 from .delimited import detect_encoding, read_delimited
 from .sheets import read_sheet
 from .spelling import find_column, tidy
@@ -37,13 +37,14 @@ def read_table(
 
     The format is told from the content. `expected` names columns that must be there, which also
     helps to find the header below any titles. `categorical` names columns to declare so. Rows with
-    every cell blank are skipped. `attrs` may hold the separator, and a notice about the file.
+    every cell blank are skipped. `attrs` may hold the separator, and notices about the file.
     """
     blocks = list(_read(source, encoding, [*expected, *categorical], whole=True))
     frame = pd.concat(blocks) if len(blocks) > 1 else blocks[0]
     for name in (find_column(frame.columns, name) for name in categorical):
         if not isinstance(frame[name].dtype, pd.CategoricalDtype):
-            frame[name] = frame[name].astype(object).map(spell).astype("category")
+            text = Column(name, frame[name], frame.index).text
+            frame[name] = text.texts.take(text.codes).to_pandas().astype("category").array
     return frame
 
 
@@ -116,7 +117,7 @@ def _signature(file: IO[bytes]) -> bytes:
 def _frames(
     file: IO[bytes], stack: ExitStack, encoding: str | None, expected: Sequence[str], whole: bool
 ) -> Iterator[pd.DataFrame]:
-    signature, about, is_grid = _signature(file), {}, False
+    signature, about, is_grid = _signature(file), dict[str, Any](), False
     frames: Iterable[pd.DataFrame]
     if signature.startswith(PARQUET):
         names, frames = read_parquet(file, whole)
@@ -136,9 +137,9 @@ def _frames(
         header, about["separator"], frames = read_delimited(text, expected, whole)
         names, is_grid = header.names, True
         if not (encoding or codec.lower().startswith("utf")):
-            about["notice"] = (
+            about["notices"] = (
                 f"The file is not Unicode, so its encoding was assumed to be {codec}. If its "
-                "text looks garbled, name the right one, as with --encoding cp1251."
+                "text looks garbled, name the right one, as with --encoding cp1251.",
             )
     for name in expected:
         find_column(names, name)

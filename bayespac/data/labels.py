@@ -53,10 +53,8 @@ def read_labels(
     if classes is None:
         parts.together(lambda: _refuse_measurements(column))
         classes = _find_classes(column, missing, unlabelled == "class", parts)
-    y = find_labels(column, classes, missing)
+    y = parts.together(lambda: _index(column, classes, missing, unlabelled == "skip", False))
     is_labelled = y >= 0
-    parts.together(lambda: refuse_unknown(column, classes, y))
-    parts.together(lambda: refuse_unlabelled(column, y, unlabelled == "skip"))
     notices = Levels.of(column, missing).notices(column.name)
     if n_skipped := len(y) - int(is_labelled.sum()):
         y = y[is_labelled]
@@ -71,16 +69,30 @@ def read_labels(
     return Labels(classes, y, is_labelled, order, notices)
 
 
-def encode_labels(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
+def encode_labels(
+    y: Any,
+    classes: np.ndarray,
+    n_rows: int,
+    missing: Sequence[str] = (),
+    skips: bool = False,
+    allow_unknown: bool = False,
+) -> np.ndarray:
     """Return the index in `classes` of each label of `n_rows` new rows."""
-    column = label_column(y, (n_rows,), None)
-    indices = find_labels(column, classes, ())
-    refuse_unknown(column, classes, indices)
-    refuse_unlabelled(column, indices, skips=False)
-    return indices
+    return _index(label_column(y, (n_rows,), None), classes, missing, skips, allow_unknown)
 
 
-def find_labels(column: Column, classes: np.ndarray, missing: Sequence[str]) -> np.ndarray:
+def _index(
+    column: Column, classes: np.ndarray, missing: Sequence[str], skips: bool, allow_unknown: bool
+) -> np.ndarray:
+    y = _find_labels(column, classes, missing)
+    if not allow_unknown and (y == UNKNOWN).any():
+        remedy = f"The model's classes are {listing(list(classes), 20)}."
+        raise column.error(y == UNKNOWN, "is an unknown label", remedy)
+    _refuse_unlabelled(column, y, skips)
+    return y
+
+
+def _find_labels(column: Column, classes: np.ndarray, missing: Sequence[str]) -> np.ndarray:
     """Return each row's index in `classes`, or UNKNOWN, or UNLABELLED."""
     levels, class_keys = Levels.of(column, missing), _keys(classes)
     known = {key: index for index, key in enumerate(class_keys)}
@@ -98,13 +110,7 @@ def find_labels(column: Column, classes: np.ndarray, missing: Sequence[str]) -> 
     return indices[levels.codes]
 
 
-def refuse_unknown(column: Column, classes: np.ndarray, y: np.ndarray) -> None:
-    if (y == UNKNOWN).any():
-        remedy = f"The model's classes are {listing(list(classes), 20)}."
-        raise column.error(y == UNKNOWN, "is an unknown label", remedy)
-
-
-def refuse_unlabelled(column: Column, y: np.ndarray, skips: bool) -> None:
+def _refuse_unlabelled(column: Column, y: np.ndarray, skips: bool) -> None:
     rows = y == UNLABELLED
     if rows.all() or (rows.any() and not skips):
         first = int(rows.argmax())
@@ -142,14 +148,15 @@ def label_column(y: Any, shape: tuple[int, ...], lines: pd.Index | None) -> Colu
     return Column(name if isinstance(name, str) and name else "y", y, lines)
 
 
-def labels_from_file(cells: pd.Series) -> pd.Series:
+def labels_from_file(cells: pd.Series, unlabelled: str = "error") -> pd.Series:
     """Make numbers of labels that are written as numbers. Codes such as 001 and +1 stay text."""
     if isinstance(cells.dtype, pd.CategoricalDtype) or cells.dtype.kind != "O":
         return cells
     text = Column(str(cells.name), cells, file_lines(cells)).text
     texts = pc.utf8_trim_whitespace(text.texts)
     is_number = matches(texts, _PLAIN_NUMBER)
-    if not (is_number.any() and (is_number | is_gap(texts)).all()):
+    is_missing = matches(texts, "^$") if unlabelled == "class" else is_gap(texts)
+    if not (is_number.any() and (is_number | is_missing).all()):
         return cells
     numbers = pd.Series(np.fmax(*read_numbers(texts).values.values())).convert_dtypes()
     return numbers.iloc[text.codes].set_axis(cells.index).rename(cells.name)

@@ -2,7 +2,8 @@
 
 A *convention* picks the meaning: the decimal mark, or the part of a date that comes first. It is
 decided when a model is fitted, and stored. Other cells may settle what that leaves open, or
-contradict it, so they can turn an error into a value or the reverse, but never change a value.
+contradict it, so they can turn an error into a value or the reverse, but never change the value
+that a row has alone.
 """
 
 from collections.abc import Sequence
@@ -74,8 +75,9 @@ class Cells:
                 values = np.where(self.in_doubt, self.reading.values[convention], values)
             values = values[self.column.text.codes]
         if self.notation.missing:
-            words = pa.array(self.notation.missing)
-            codes, _ = _read(words, self.kind, self.notation).values.values()
+            words = _read(pa.array(self.notation.missing), self.kind, self.notation)
+            first, second = words.values.values()
+            codes = np.where(np.isnan(first), second, first)
             values = np.where(np.isin(values, codes), np.nan, values)
         if np.fmax.reduce(values) > MAX_MAGNITUDE or np.fmin.reduce(values) < -MAX_MAGNITUDE:
             problem = f"is infinite, or beyond the limit of {MAX_MAGNITUDE:g}"
@@ -154,9 +156,8 @@ def follow(
     """
     proofs, departures = set[str](), set[str]()
     for cells, notation in zip(columns, stored, strict=True):
-        earlier[cells.column.name] = own = cells.proofs | earlier.get(
-            cells.column.name, frozenset()
-        )
+        name = cells.column.name
+        earlier[name] = own = cells.proofs.union(earlier.get(name, ()))
         proofs |= own
         departures |= own - {notation.convention}
 

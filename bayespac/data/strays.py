@@ -49,7 +49,9 @@ def refuse_totals(columns: Sequence[Column]) -> None:
             above, total = values[:-1], values[-1]
             if np.count_nonzero(above > 0) > 2 and not np.isnan(total):
                 is_sum = abs(np.nansum(above) - total) <= 1e-3 * abs(total)
-                n_sums, n_others = n_sums + is_sum, n_others + (not is_sum)
+                # Values of both signs can cancel to the last one by chance.
+                n_sums += is_sum and not (above < 0).any()
+                n_others += not is_sum
     if n_sums and not n_others:
         raise ValueError(
             f"The cells at {columns[0].place(n_rows - 1)} look like a footer of totals, not a "

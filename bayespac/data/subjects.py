@@ -1,12 +1,17 @@
 """Columns that are named like a subject or an identifier, and whether their values repeat."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
+from .column import Column
 from .levels import Levels
+from .notation import Notation
 from .parts import Parts
 from .schema import Field
+from .spelling import option, quote
 
 _ROW_NAME = re.compile(
     r"(?i)|unnamed: ?\d+|index|idx|level_0|#|row|row.?(n|nr|no|num|number|names?)"
@@ -48,13 +53,25 @@ def has_repeating_subjects(field: Field, units: np.ndarray, parts: Parts) -> boo
         is_named &= is_named.sum() == np.count_nonzero(~np.isnan(field.values))
     # Floats blur long identifiers, so those are told apart as they were written.
     is_long = not isinstance(field.values, Levels) and (np.abs(field.values) >= 2**53).any()
-    exact = (
-        Field(field.column, "category", field.notation, Levels.of(field.column))
-        if is_long
-        else field
-    )
+    exact = _as_levels(field.column) if is_long else field
     hashes, subjects = np.unique(exact.hashes()[is_named], return_inverse=True)
     pairs = np.unique(subjects * (units.max() + 1) + units[is_named])
     (n_units,) = parts.sum_by_key(lambda: hashes, np.bincount(pairs // (units.max() + 1)))
     n_repeats = n_units.sum() - len(n_units)
     return bool(len(n_units) >= _MIN_SUBJECTS and n_repeats > max(_SLIPS * n_units.sum(), 2))
+
+
+def dropped_subject_notices(table: pd.DataFrame, dropped: Iterable[str]) -> tuple[str, ...]:
+    """Warn of subjects that repeat in columns which the fit will not see."""
+    columns = (Column(name, table[name], None) for name in dropped if names_subjects(name))
+    return tuple(
+        f"Column {quote(column.name)} was dropped, but its subjects repeat, so the bounds are at "
+        f"best for new rows of these same subjects. For new subjects, pass "
+        f"{option('group_column', column.name)} instead."
+        for column in columns
+        if has_repeating_subjects(_as_levels(column), np.arange(len(table)), Parts())
+    )
+
+
+def _as_levels(column: Column) -> Field:
+    return Field(column, "category", Notation(), Levels.of(column))

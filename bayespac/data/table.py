@@ -47,7 +47,7 @@ class Table:
         about = X.attrs if self.is_frame and file_lines(X) is not None else {}
         # Semicolons between cells hint at a country where 1.500 is fifteen hundred.
         self.doubts_points = about.get("separator") == ";"
-        self.notices = (about["notice"],) if "notice" in about else ()
+        self.notices: tuple[str, ...] = about.get("notices", ())
 
     @cached_property
     def data(self) -> Any:

@@ -10,7 +10,8 @@ from .schema import Field
 from .spelling import listing
 
 _LEAST_CORRELATION = 0.999  # allows for rounding in a change of units
-_MIN_ROWS, _SAMPLE_ROWS = 20, 256
+_LEAST_RANK_CORRELATION = 0.95
+_MIN_ROWS, _SAMPLE_ROWS, _RANKED_ROWS = 20, 256, 10_000
 _MOST_NUMBERS = 2000  # in a wider table single coefficients are not read
 _MOST_SUSPECTS = 100
 
@@ -32,10 +33,9 @@ def find_twins(fields: Sequence[Field], n_rows: int) -> dict[str, str]:
         names, sample = list(numbers), _unit_length([values[rows] for values in numbers.values()])
         suspects = np.argwhere(np.tril(np.abs(sample @ sample.T) > _LEAST_CORRELATION, -1))
         for later, earlier in ((names[i], names[j]) for i, j in suspects[:_MOST_SUSPECTS]):
-            if later not in twins and earlier not in twins:
-                first, second = _unit_length([numbers[earlier], numbers[later]])
-                if abs(first @ second) > _LEAST_CORRELATION:
-                    twins[later] = earlier
+            is_new = later not in twins and earlier not in twins
+            if is_new and _agree(numbers[earlier], numbers[later]):
+                twins[later] = earlier
     return twins
 
 
@@ -48,6 +48,13 @@ def twin_notices(twins: dict[str, str]) -> list[str]:
         "like none. Keep one of them."
         for names in sets.values()
     ]
+
+
+def _agree(first: np.ndarray, second: np.ndarray) -> bool:
+    """Compare ranks too, since a few far values in the same rows make any columns correlate."""
+    ranks = [pd.Series(values[:_RANKED_ROWS]).rank().to_numpy() for values in (first, second)]
+    by_value, by_rank = (abs(np.dot(*_unit_length(pair))) for pair in ([first, second], ranks))
+    return bool(by_value > _LEAST_CORRELATION and by_rank > _LEAST_RANK_CORRELATION)
 
 
 def _unit_length(columns: list[np.ndarray]) -> np.ndarray:

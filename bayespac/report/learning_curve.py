@@ -48,7 +48,8 @@ def learning_curve(
         raise ValueError(f"Got test_fraction={test_fraction}, but it must lie in (0, 1).")
     data = prepare(X, y, settings)
     X = _without_unused_columns(X, data, settings.group_column)
-    X, y = _safe_indexing(X, data.is_labelled), data.classes[data.y]
+    X, name = _safe_indexing(X, data.is_labelled), getattr(y, "name", None)
+    y = data.classes[data.y]
     if data.class_order:
         y = pd.Categorical(y, data.classes[list(data.class_order)], ordered=True)
     # Whole groups are shuffled and never stratified, so each fit's rows are still a fair sample.
@@ -63,7 +64,7 @@ def learning_curve(
         if len(np.unique(data.y[chosen])) < len(data.classes):
             continue
         with _no_notices():
-            fitted = fit(_safe_indexing(X, chosen), y[chosen])
+            fitted = fit(_safe_indexing(X, chosen), pd.Series(y[chosen], name=name))
         rows = fitted.encoder.transform(_safe_indexing(X, test))[0]
         labels = encode_labels(y[test], fitted.classes, len(test))
         losses = row_losses(fitted.draws, fitted.panel, rows, labels)

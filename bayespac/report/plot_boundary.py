@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 
-from bayespac.data.labels import encode_labels
 from bayespac.data.spelling import find_column, listing, quote
 from bayespac.fitted import Fitted
 from bayespac.model.linear import LinearFamily
@@ -31,9 +30,8 @@ _MARKERS = "o^sDv"
 
 
 def plot_boundary(
-    fitted: Fitted, rows: np.ndarray, y: Any, columns: Sequence[str | int] | None
+    fitted: Fitted, rows: np.ndarray, labels: np.ndarray, columns: Sequence[str | int] | None
 ) -> Plot:
-    labels = encode_labels(y, fitted.classes, len(rows))
     pair = _pair(fitted, columns)
     features = [fitted.encoder.features[j] for j in pair]
     points = rows[:, pair]

@@ -1,11 +1,9 @@
 """Predicted probabilities against how often they came true."""
 
-from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
 
-from bayespac.data.labels import encode_labels
 from bayespac.fitted import Fitted
 from bayespac.report.style import GREY, Plot, colour, drawable, new_plot, percent_ticks
 from bayespac.risk import levelled
@@ -13,8 +11,7 @@ from bayespac.risk import levelled
 _BINS = 10
 
 
-def plot_calibration(fitted: Fitted, rows: np.ndarray, y: Any) -> Plot:
-    labels = encode_labels(y, fitted.classes, len(rows))
+def plot_calibration(fitted: Fitted, rows: np.ndarray, labels: np.ndarray) -> Plot:
     probabilities = levelled(fitted.draws.poll(rows))
     if len(fitted.classes) == 2:
         event = f"'{drawable(fitted.classes[1], 16)}'"

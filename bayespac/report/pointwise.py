@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayespac.data.labels import encode_labels
 from bayespac.data.table import count_rows
 from bayespac.fitted import Fitted
 from bayespac.sampling.sampler import predicting_positions
@@ -23,9 +22,8 @@ def check_size(fitted: Fitted, X: Any) -> None:
         )
 
 
-def to_arviz(fitted: Fitted, rows: np.ndarray, y: Any) -> xr.DataTree:
+def to_arviz(fitted: Fitted, rows: np.ndarray, labels: np.ndarray) -> xr.DataTree:
     draws, sampler = fitted.draws, fitted.certificate.sampler
-    labels = encode_labels(y, fitted.classes, len(rows))
     shape = (*draws.weights.shape[:2], len(labels))
     log_likelihood, predictive = np.empty(shape), np.empty(shape, np.int16)
     rng = np.random.default_rng(fitted.settings.random_state)

@@ -28,8 +28,11 @@ class Views:
     def _state(self) -> Fitted:
         raise NotImplementedError
 
-    def _rows(self, X: Any) -> np.ndarray:
-        return np.concatenate(list(self._blocks(X)))
+    def _labelled(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the encoded rows that have a label, and each one's index in `classes_`."""
+        rows = np.concatenate(list(self._blocks(X)))
+        labels = self._state.read_labels(y, len(rows))
+        return rows[labels >= 0], labels[labels >= 0]
 
     def plot_certificate(self) -> Figure:
         """Draw each rule's bound and error seen, against always answering the commonest class."""
@@ -55,7 +58,7 @@ class Views:
         """
         from bayespac.report.plot_calibration import plot_calibration
 
-        return plot_calibration(self._state, self._rows(X), y)
+        return plot_calibration(self._state, *self._labelled(X, y))
 
     def plot_boundary(self, X: Any, y: Any, columns: Sequence[str | int] | None = None) -> Figure:
         """Draw the vote's boundary in two columns, some draws' boundaries, and where they differ.
@@ -66,7 +69,7 @@ class Views:
         """
         from bayespac.report.plot_boundary import plot_boundary
 
-        return plot_boundary(self._state, self._rows(X), y, columns)
+        return plot_boundary(self._state, *self._labelled(X, y), columns)
 
     def plot_learning_curve(
         self, X: Any, y: Any, sizes: int | Sequence[int] = 5, test_fraction: float = 0.25
@@ -100,7 +103,7 @@ class Views:
         from bayespac.report.pointwise import check_size, to_arviz
 
         check_size(self._state, X)
-        return to_arviz(self._state, self._rows(X), y)
+        return to_arviz(self._state, *self._labelled(X, y))
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page for a reviewer, atomically.

@@ -220,6 +220,17 @@ def test_the_same_column_twice_is_named(user, clinic):
     }
 
 
+def test_a_code_in_the_same_rows_does_not_make_columns_the_same(clinic):
+    X = clinic[["age", "x"]].mask(clinic.index.to_series() % 10 == 0, -99_999, axis=0)
+    assert not [notice for notice in prepare(X, clinic.y).notices if "same thing" in notice]
+
+
+def test_a_code_is_found_in_its_columns_notation(user, clinic):
+    x = german(clinic.x, 2)
+    coded, blank = (clinic.assign(x=x.mask(clinic.index % 9 == 0, cell)) for cell in ("-7,7", ""))
+    assert_same_fit(user.fit(coded, missing=["-7,7"]), user.fit(blank))
+
+
 def test_a_category_keeps_hundreds_of_levels(rng, monkeypatch):
     X = pd.DataFrame({"village": [f"v{k}" for k in np.arange(316 * 24) % 316]})
     y = rng.integers(3, size=len(X))

@@ -180,6 +180,11 @@ def test_both_remedies_for_subjects_work_and_say_whom_the_bound_is_for(user, rng
         assert "new rows of these same subjects ('patient_id')" in said(certificate)
 
 
+def test_dropping_the_subjects_column_is_no_remedy(command, rng):
+    clf = command.fit(patients(rng, "patient_id", np.arange(200) % 10), drop="patient_id")
+    assert "'patient_id' was dropped, but its subjects repeat" in clf.notices_[0]
+
+
 def test_subjects_within_groups_and_answers_named_like_them_need_no_word(rng):
     table = patients(rng, "patient", np.arange(200) // 4).assign(
         clinic=np.arange(200) // 8, student=rng.choice(["yes", "no"], 200), paid=np.arange(200) % 7

@@ -39,11 +39,14 @@ def test_a_missing_label_is_an_error_or_on_request_skipped(user, clinic, classes
     assert "Skipped 3 rows" in clf.notices_[0]
     assert clf.score(table, table.y) == clf.score(rest, rest.y)
     assert clf.risks(table, table.y).vote == pytest.approx(clf.risks(rest, rest.y).vote)
+    assert clf.to_arviz(table, table.y).observed_data["y"].size == 197
 
 
 def test_an_option_makes_na_a_class_or_any_word_a_missing_label(user, clinic):
     clf = user.fit(relabelled(clinic, "NA"), unlabelled="class")
     assert clf.classes_.tolist() == ["NA", "no", "yes"]
+    clf = user.fit(relabelled(clinic.assign(y=clinic.age // 50), "NA"), unlabelled="class")
+    assert clf.classes_.tolist() == ["0", "1", "NA"]
     clf = user.fit(relabelled(clinic, "unsure"), unlabelled="skip", missing={"y": ["unsure"]})
     assert clf.classes_.tolist() == ["no", "yes"]
 
