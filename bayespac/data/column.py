@@ -134,6 +134,8 @@ def spell(cell: object) -> str | None:
         return cell.decode(errors="backslashreplace")
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return ""
+    if isinstance(cell, np.timedelta64):
+        return str(pd.Timedelta(cell))
     if isinstance(cell, bool | np.bool_ | int | np.integer):
         return str(cell)
     if isinstance(cell, numbers.Real | Decimal):

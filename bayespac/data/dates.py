@@ -1,5 +1,6 @@
 """Dates and times, as days since 1970-01-01 UTC."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,7 +32,7 @@ _PLAIN_FORMS = (
     (_NAMED_MONTH, r"\0"),
     (rf"(?i)^(\d\d?)({_MONTH})(\d{{4}})(?:[ :](\d\d?:\d\d(?::\d\d)?))?$", r"\1 \2 \3 \4"),
     (rf"(?i)^({_MONTH}),?[- /]?(\d{{4}})$", r"1 \1 \2"),
-    (r"^((?:19|20)\d\d)[-/mM](0[1-9]|1[0-2])$", r"\1-\2-01"),
+    (r"^((?:19|20)\d\d)(?:[-/](0[1-9]|1[0-2])|[mM](0?[1-9]|1[0-2]))$", r"\1-\2\3-01"),
     (r"^(0?[1-9]|1[0-2])[-/]((?:19|20)\d\d)$", r"\2-\1-01"),
 )
 
@@ -88,6 +89,22 @@ def read_formats(texts: pa.Array, formats: Sequence[str]) -> np.ndarray:
 
 def lacks_century(texts: pa.Array) -> np.ndarray:
     return matches(pc.utf8_trim_whitespace(texts), _SHORT_YEAR)
+
+
+def format_like(cell: str) -> str:
+    """Return a format that reads the cell, with the day first if that is in doubt.
+
+    >>> format_like("03/04/2024"), format_like("08-Feb-21 13:30"), format_like("Mar 8, 21")
+    ('%d/%m/%Y', '%d-%b-%y %H:%M', '%b %d, %y')
+    """
+    clock = {r"\d+:\d+:\d+": "%H:%M:%S", r"\d+:\d+": "%H:%M"}
+    style = re.sub("[A-Za-z]{3,}", lambda word: "%b" if len(word[0]) == 3 else "%B", cell.strip())
+    for pattern, directives in clock.items():
+        style = re.sub(pattern, directives, style)
+    style = re.sub(r"\d+(?=\D*$)", lambda year: "%y" if len(year[0]) == 2 else "%Y", style)
+    for directive in ("%d", "%m"):
+        style = re.sub(r"\d+", directive, style, count=1)
+    return style
 
 
 def _parse(texts: pa.Array) -> np.ndarray:

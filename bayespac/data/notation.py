@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .column import Column
-from .dates import lacks_century, read_dates
+from .dates import format_like, lacks_century, read_dates
 from .levels import is_among
 from .limits import MAX_MAGNITUDE
 from .numerals import Reading, is_gap, matches, read_numbers, read_truths
@@ -89,10 +89,11 @@ class Cells:
         rows = self.in_doubt[self.column.text.codes]
         cell = self.column.cell(int(rows.argmax()))
         if self.kind == "date":
-            between = "/" if "/" in cell else "-"
-            style = option("date_format", between.join(["%d", "%m", "%Y"]))
+            style = option("date_format", format_like(cell))
             problem = "is ambiguous: day and month cannot be told apart"
-            return self.column.error(rows, problem, f"Name the format, as with {style}.")
+            return self.column.error(
+                rows, problem, f"Name the format: with the day first, {style}."
+            )
         mark = "comma" if "," in cell else "point"
         problem = f"is ambiguous: the {mark} may mark decimals or thousands"
         remedy = (
@@ -236,7 +237,9 @@ def _refuse_foreign(column: Column, kind: Measure, rows: np.ndarray) -> None:
         return
     cell = column.cell(int(rows.argmax()))
     if kind == "date" and lacks_century(pa.array([cell]))[0]:
-        remedy = f"Name the format, as with {option('date_format', '%d/%m/%y')}. {OR_DECLARE}"
+        remedy = (
+            f"Name the format, as with {option('date_format', format_like(cell))}. {OR_DECLARE}"
+        )
         raise column.error(rows, "is ambiguous: the century is missing", remedy)
     remedy = f"Correct it or, if it means a gap, pass {option('missing', cell[:60], in_list=True)}."
     if kind == "date":

@@ -10,7 +10,7 @@ from .notation import Measure
 
 REACH = 4  # a value is far if it lies this many widths of the usual range beyond it
 _ENOUGH_ROWS = 20  # off the commonest value. With fewer the range says little, so the reach grows.
-_TAIL = 0.05
+_TAIL, _ROW_TAIL, _MANY_VALUES = 0.05, 0.25, 20
 _SAMPLE_ROWS = 1024
 _LEAST_NEGATIVE_CODE = 99
 _YEAR_9999 = float(np.datetime64("9999-01-01", "D").astype(int))
@@ -42,7 +42,9 @@ class Extent:
         if not n_informative:
             return cls()
         # The middle of the rows holds a common zero, and that of the distinct values the others.
-        middles = (*_middle(sample), *_middle(sample[ends[:-1]]))
+        # Among few distinct values, such as doses, one that many rows share is no outlier.
+        row_tail = _ROW_TAIL if len(ends) > _MANY_VALUES else _TAIL
+        middles = (*_middle(sample, row_tail), *_middle(sample[ends[:-1]], _TAIL))
         reach = REACH * max(_ENOUGH_ROWS / n_informative, 1) ** 2
         extent = cls(min(middles), max(middles), reach)
         if extent.low == extent.high:
@@ -107,6 +109,6 @@ def looks_like_code(values: np.ndarray, kind: Measure) -> np.ndarray:
     return _NINES.take(_NINES.searchsorted(sizes), mode="clip") == sizes
 
 
-def _middle(ordered: np.ndarray) -> tuple[float, float]:
-    trim = min(math.ceil(_TAIL * len(ordered)), (len(ordered) - 1) // 2)
+def _middle(ordered: np.ndarray, tail: float) -> tuple[float, float]:
+    trim = min(math.ceil(tail * len(ordered)), (len(ordered) - 1) // 2)
     return float(ordered[trim]), float(ordered[-1 - trim])

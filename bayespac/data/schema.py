@@ -23,7 +23,10 @@ type Kind = Literal["number", "date", "category"]
 
 _MIN_QUANTITIES = 20  # fewer, like "36 months" and "60 months", serve well as levels
 _MAYBE_DATE = r"\d{4}|\d[-/. ]\w+[-/., ]+\d|[A-Za-z]{3}[ -]?\d\d\s*$"
-_WITH_UNIT = r"^\s*(?:[+-]?\d[\d.,]*\s*[\pL°][\pL°/²³.]*|\pL{1,4}\.?\s+[+-]?\d[\d.,' ]*[.,]\d+)\s*$"
+_WITH_UNIT = (
+    r"^\s*(?:[+-]?\d[\d.,]*\s*[\pL°\p{Sc}][\pL°/²³.]*|[+-]?\p{Sc}\s*\d[\d.,]*"
+    r"|\pL{1,4}\.?\s+[+-]?\d[\d.,' ]*[.,]\d+)\s*$"
+)
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,11 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _IDENTIFIERS = {"id", "uid", "uuid", "guid", "identifier", "mrn", "ssn", "pid", "eid", "usubjid"}
 _SUBJECTS = (
     "patient|subject|subj|participant|person|individual|respondent|volunteer|donor|speaker|user"
-    "|customer|client|student|pupil|employee|household|account|mouse|rat"
+    "|customer|client|student|pupil|employee|account|mouse|rat"
 )
-_OTHER_UNITS = "record|case|sample|specimen|member|child|family|animal|cust|acct|pat|pt|hh|device"
+_OTHER_UNITS = (
+    "record|case|sample|specimen|member|child|family|household|animal|device|cust|acct|pat|pt|hh"
+)
 _TAGS = "id|no|nr|num|number|code|key|ref|name"
 _SUBJECT_NAME = re.compile(rf"({_SUBJECTS})({_TAGS})?|({_OTHER_UNITS})({_TAGS})")
 _MIN_SUBJECTS = 4  # fewer values are an answer, such as student: yes or no

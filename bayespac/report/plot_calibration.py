@@ -1,6 +1,5 @@
 """Predicted probabilities against how often they came true."""
 
-
 import numpy as np
 from scipy.stats import binomtest
 

@@ -84,6 +84,8 @@ def test_money_is_read_as_its_amount(user, clinic, style):
 def test_an_unknown_currency_is_an_error_like_any_unit(user, clinic):
     with pytest.raises(ValueError, match=r"'age'.*is a number with a unit"):
         user.fit(clinic.assign(age=clinic.age.map("KSh {:.2f}".format)))
+    with pytest.raises(ValueError, match=r"'age'.*is a number with a unit"):
+        user.fit(clinic.assign(age=["$€£"[row % 3] + str(age) for row, age in clinic.age.items()]))
 
 
 @pytest.fixture
@@ -92,7 +94,7 @@ def dated(clinic):
     return clinic.assign(age=[pd.Timestamp(2015 + a // 12, 1 + a % 12, 1) for a in clinic.age])
 
 
-@pytest.mark.parametrize("style", ["%d%b%Y", "%b-%Y", "%Y-%m", "%m/%Y"])
+@pytest.mark.parametrize("style", ["%d%b%Y", "%b-%Y", "%Y-%m", "%Ym%m", "%m/%Y"])
 def test_dates_in_other_programs_styles_are_dates(user, dated, style):
     assert_same_fit(user.fit(dated.assign(age=dated.age.dt.strftime(style))), user.fit(dated))
 
@@ -187,6 +189,12 @@ def test_one_far_cell_costs_no_accuracy_and_is_named(user, clinic, value):
             f"'age', {place}: '{value}'" in clf.notices_[0]
             for place in (f"row {row}", f"line {row + 2}")
         )
+
+
+def test_a_far_value_that_many_rows_share_is_capped_but_a_designed_dose_is_not(clinic):
+    X = clinic[["age"]].mask(clinic.index.to_series() % 8 == 0, 8888, axis=0)
+    [notice] = prepare(X.assign(dose=[0, 0.1, 1, 10, 100] * 40), clinic.y).notices
+    assert "'age', row 0: '8888' is far outside the usual range" in notice
 
 
 def test_keep_uses_far_values_and_even_steps_as_they_are(user, clinic):

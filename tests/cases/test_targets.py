@@ -89,15 +89,16 @@ def test_score_reads_labels_as_fit_does(clinic, rng):
         lambda age: pd.cut(pd.to_datetime(age, unit="D"), 2),
         lambda age: age.map(lambda a: datetime.date(2020 + (a > 50), 1, 1)),
         lambda age: age.map(lambda a: pd.Period(f"{2020 + (a > 50)}Q1")),
+        lambda age: pd.to_timedelta(age // 51, "D"),
     ],
-    ids=["cut", "qcut", "cut dates", "dates", "periods"],
+    ids=["cut", "qcut", "cut dates", "dates", "periods", "durations"],
 )
 def test_labels_come_back_in_their_own_type(clinic, tmp_path, label):
     X, y = clinic.drop(columns="y"), label(clinic.age)
     BayesPACClassifier().fit(X, y).save(tmp_path / "model.nc")
     clf = load(tmp_path / "model.nc")
-    assert type(clf.predict(X)[0]) is type(y[0])
-    assert np.mean(clf.predict(X) == y.astype(object)) == clf.score(X, y) > 0.9
+    assert type(pd.Series(clf.predict(X))[0]) is type(y[0])
+    assert np.mean(pd.Series(clf.predict(X)) == y.astype(object)) == clf.score(X, y) > 0.9
     assert clf.verify(X, y)
 
 
