@@ -16,6 +16,7 @@ from .threads import map_columns
 
 _MOST_CELLS = 500_000_000  # 4 GB of float64; rare levels are pooled to stay below it
 _LEVELS_AT_ANY_SIZE = 100
+_MOST_GRADES = 12
 
 
 def learn_rules(
@@ -33,9 +34,11 @@ def learn_rules(
     def learn(field: Field) -> Rule:
         if not isinstance(field.values, Levels):
             return _number_rule(field, field.values[prior_rows])
-        least = 1 if field.as_given or like else MIN_SHARING_ROWS
+        order = field.column.order
+        is_scale = 0 < len(order) <= _MOST_GRADES  # its few levels are nobody's own words
+        least = 1 if field.as_given or is_scale or like else MIN_SHARING_ROWS
         levels = _common_levels(field.values, prior_rows, least)
-        return CategoryRule(field.name, levels, field.notation, bool(field.column.order))
+        return CategoryRule(field.name, levels, field.notation, bool(order))
 
     rules = map_columns(learn, fields, len(prior_rows))
     most = _most_levels(rules, n_rows, n_classes)

@@ -249,7 +249,9 @@ def test_a_category_keeps_hundreds_of_levels(rng, monkeypatch):
 
 
 def test_an_ordered_columns_first_level_is_its_baseline(command, clinic):
-    sizes = pd.Categorical(["low", "mid", "mid", "high"] * 50, ["none", "low", "mid", "high"], True)
+    sizes = pd.Categorical(
+        ["low"] * 4 + ["mid", "mid", "mid", "high"] * 49, ["none", "low", "mid", "high"], True
+    )
     clinic.assign(size=sizes).to_parquet("table.parquet")
     command.call("fit", "table.parquet", "--target", "y", "--out", "model.nc")
     command.call("verify", "model.nc", "table.parquet")
