@@ -14,7 +14,7 @@ from .blocks import parse_blocks
 from .header import HEAD_ROWS, Header, Record, locate_header, read_header
 from .limits import MAX_CELL_BYTES, MAX_LINE_CHARACTERS
 
-BLOCK_CHARACTERS = 4_000_000
+BLOCK_CHARACTERS = 8_000_000
 _SAMPLE_BYTES = 2**24
 _HEAD_LINES = 20_000
 _SEPARATORS = "\t;|, "  # a tie goes to the one least likely to stand inside a cell

@@ -26,7 +26,7 @@ _CURRENCY = (
     r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|BRL|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON"
     r"|MXN|ZAR|zł|Kč|Ft|lei|kr\.?|Rs\.?|Fr\."
 )
-_PROBE_ROWS = 128
+_PROBE_ROWS = 32
 # On lines of lower case: a cell that is no bare numeral, and one whose mark cannot be thousands.
 _NOT_BARE = re.compile(r"(?m)^(?![+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?$).+$")
 _PROOF = re.compile(r"(?m)^(?![+-]?[1-9]\d{0,2}[.,]\d{3}(?:$|e))[+-]?(?:\d+[.,]|[.,]\d)")

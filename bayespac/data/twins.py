@@ -13,7 +13,8 @@ _LEAST_CORRELATION = 0.999  # allows for rounding in a change of units
 _LEAST_RANK_CORRELATION = 0.95
 _MIN_ROWS, _SAMPLE_ROWS, _RANKED_ROWS = 20, 256, 10_000
 _MOST_NUMBERS = 2000  # in a wider table single coefficients are not read
-_MOST_SUSPECTS = 100
+_MOST_SUSPECTS, _MOST_NOTICES = 100, 3
+_MOST_LEVERAGE = 0.5  # columns that rest on three rows or fewer can agree by chance
 
 
 def find_twins(fields: Sequence[Field], n_rows: int) -> dict[str, str]:
@@ -31,6 +32,7 @@ def find_twins(fields: Sequence[Field], n_rows: int) -> dict[str, str]:
     numbers = {f.name: f.values for f in fields if not isinstance(f.values, Levels)}
     if 1 < len(numbers) <= _MOST_NUMBERS:
         names, sample = list(numbers), _unit_length([values[rows] for values in numbers.values()])
+        sample[np.abs(sample).max(1) > _MOST_LEVERAGE] = 0.0
         suspects = np.argwhere(np.tril(np.abs(sample @ sample.T) > _LEAST_CORRELATION, -1))
         for later, earlier in ((names[i], names[j]) for i, j in suspects[:_MOST_SUSPECTS]):
             is_new = later not in twins and earlier not in twins
@@ -43,11 +45,14 @@ def twin_notices(twins: dict[str, str]) -> list[str]:
     sets = {first: [first] for first in twins.values()}
     for later, first in twins.items():
         sets[first].append(later)
-    return [
+    notices = [
         f"Columns {listing(names)} say the same thing, so they share one effect and each may look "
         "like none. Keep one of them."
-        for names in sets.values()
+        for names in list(sets.values())[:_MOST_NOTICES]
     ]
+    if others := [later for names in list(sets.values())[_MOST_NOTICES:] for later in names[1:]]:
+        notices.append(f"These columns repeat earlier ones too: {listing(others)}.")
+    return notices
 
 
 def _agree(first: np.ndarray, second: np.ndarray) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import IO
 
 import pandas as pd
-import pyarrow.parquet as pq
 
 from .limits import check_columns
 
@@ -20,6 +19,8 @@ _STATISTICAL = {
 
 
 def read_parquet(file: IO[bytes], whole: bool) -> tuple[list[str], Iterator[pd.DataFrame]]:
+    import pyarrow.parquet as pq
+
     parquet = pq.ParquetFile(file)
     # pandas stores an unnamed index under such a name.
     names = [name for name in parquet.schema_arrow.names if not name.startswith("__index_level_")]

@@ -228,6 +228,11 @@ def test_the_same_column_twice_is_named(user, clinic):
     }
 
 
+def test_sparse_columns_that_agree_by_chance_get_no_notice(rng):
+    X = rng.random((200, 600)) < 0.005
+    assert not prepare(X, np.arange(200) % 2).notices
+
+
 def test_a_code_in_the_same_rows_does_not_make_columns_the_same(clinic):
     X = clinic[["age", "x"]].mask(clinic.index.to_series() % 10 == 0, -99_999, axis=0)
     assert not [notice for notice in prepare(X, clinic.y).notices if "same thing" in notice]
