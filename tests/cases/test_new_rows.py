@@ -79,9 +79,10 @@ def test_scikit_learns_selectors_pick_the_right_column(clinic, extra):
         "text": list("abcd") * 50,
     }[extra]
     X = pd.DataFrame({"first": first, "x": clinic.x, "age": clinic.age})
-    selectors = [SelectFromModel(BayesPACClassifier(), max_features=1, threshold=-np.inf)]
-    selectors += [RFE(BayesPACClassifier(), n_features_to_select=1)] * (extra != "text")
-    for selector in selectors:
+    for selector in (
+        SelectFromModel(BayesPACClassifier(), max_features=1, threshold=-np.inf),
+        RFE(BayesPACClassifier(), n_features_to_select=1),
+    ):
         assert selector.fit(X, clinic.y).get_support().tolist() == [False, False, True]
 
 
