@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bayespac.certificate import Certificate, ClassCertificate
-    from bayespac.classifier import BayesPACClassifier, load
-    from bayespac.model.layout import Layout
+    from bayespac.estimator.classifier import BayesPACClassifier, load
+    from bayespac.model.custom.layout import Layout
 
 __version__ = "0.1.0"
 __all__ = ["BayesPACClassifier", "Certificate", "ClassCertificate", "Layout", "load"]
 
 # Imported on first use, so that the command's help, `bounds` and `theory` start without JAX.
 _HOMES = {
-    "BayesPACClassifier": "classifier",
+    "BayesPACClassifier": "estimator.classifier",
     "Certificate": "certificate",
     "ClassCertificate": "certificate",
-    "Layout": "model.layout",
-    "load": "classifier",
+    "Layout": "model.custom.layout",
+    "load": "estimator.classifier",
 }
 
 

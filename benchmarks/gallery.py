@@ -15,7 +15,7 @@ import tables
 
 from bayespac import BayesPACClassifier
 from bayespac.cli.shared import import_model
-from bayespac.data.files import read_table
+from bayespac.data.files.reading import read_table
 
 GALLERY = Path(__file__).parents[1] / "models"
 TABLES = {

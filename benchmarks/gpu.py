@@ -22,7 +22,8 @@ def main() -> int:
     options = parser.parse_args()
     # Everything runs in a process of its own, since JAX takes most of a card's memory.
     find_card = "import jax; print(jax.devices('gpu')[0].device_kind, 'under jax', jax.__version__)"
-    tests = ["-m", "pytest", "-q", "-n", "0", str(Path(__file__).parents[1] / "tests/test_gpu.py")]
+    file = Path(__file__).parents[1] / "tests/_runtime/test_gpu.py"
+    tests = ["-m", "pytest", "-q", "-n", "0", str(file)]
     for arguments in (["-c", find_card], tests)[: 2 - options.skip_tests]:
         if failed := subprocess.run([sys.executable, *arguments]).returncode:
             return failed

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bayespac.data.dataset import prepare
-from bayespac.data.files import read_table
+from bayespac.data.files.reading import read_table
 
 TARGET_RATIO = 3
 REPEATS = 3

@@ -67,11 +67,11 @@ def measure(shape: str) -> list[str]:
 def gradient_rate(folder: Path) -> None:
     import jax
 
-    from bayespac.approximate import approximate
     from bayespac.data.dataset import prepare
-    from bayespac.model.linear import LinearFamily
-    from bayespac.sampling.chains import Chains
-    from bayespac.sampling.plan import Kernel
+    from bayespac.inference.approximate import approximate
+    from bayespac.inference.sampling.chains import Chains
+    from bayespac.inference.sampling.plan import Kernel
+    from bayespac.model.builtin.linear import LinearFamily
 
     data = prepare(*tables.load("adult", folder))
     settings = {"prior_scale": 2.5, "fit_intercept": True, "standardise": True}

@@ -37,9 +37,9 @@ def diagnose(draws: np.ndarray) -> tuple[float, float]:
 
 def regression(X: Any, y: np.ndarray) -> tuple[peers.Regression, Any]:
     """Return bayespac's default posterior as a plain regression, and the map to its contrasts."""
-    from bayespac.contrasts import Contrasts
     from bayespac.data.dataset import prepare
-    from bayespac.model.linear import LinearFamily
+    from bayespac.model.builtin.coefficient_map import Contrasts
+    from bayespac.model.builtin.linear import LinearFamily
 
     data = prepare(X, y)
     centre, sd = data.X.mean(0), data.X.std(0)

@@ -119,8 +119,8 @@ def fit(X: Any, y: np.ndarray, settings: dict[str, Any]) -> Any:
 
 def trial(task: tuple[Population, int]) -> list[bool]:
     """Fit one sample. Say if a bound fails: at each δ, then with no complexity. Last: refused."""
-    from bayespac.certify import Tally
-    from bayespac.risk import row_losses
+    from bayespac.certificate.accountant import Tally
+    from bayespac.certificate.rules import row_losses
 
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import bayespac
-from bayespac.certificate import Claim, SamplerHealth
-from bayespac.risk import Risks
+from bayespac.certificate import Claim
+from bayespac.certificate.rules import Risks
+from bayespac.inference.health import SamplerHealth
 
 PAGE = Path(__file__).with_name("api.md")
 _INTRODUCTION = """# API reference

@@ -8,9 +8,7 @@ from bayespac.certificate.claims import (
     Claims,
     ClassCertificate,
     Drift,
-    Estimate,
     Rule,
-    SamplerHealth,
 )
 
 __all__ = [
@@ -21,7 +19,5 @@ __all__ = [
     "Claims",
     "ClassCertificate",
     "Drift",
-    "Estimate",
     "Rule",
-    "SamplerHealth",
 ]

@@ -6,24 +6,15 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
 from bayespac.certificate import wording
-from bayespac.document import Block, Displayable
+from bayespac.inference.health import Estimate, SamplerHealth
+from bayespac.text.document import Block, Displayable
 
 type Rule = Literal["vote", "guarded", "gibbs"]
 RULES: tuple[Rule, ...] = ("vote", "guarded", "gibbs")
 
 # Each sampling attempt's share of the δ of a claim about the draws. The last attempt stands.
 ATTEMPT_SHARES = (0.9, 0.1)
-MOST_R_HAT = 1.01
-LEAST_ESS = 1000
 _OPTIONAL = ("any_mix", "subjects", "drift")
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A Monte Carlo estimate in nats, and its standard error."""
-
-    value: float
-    se: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,37 +55,6 @@ class Drift:
 
     column: str | None
     errors: tuple[float, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class SamplerHealth:
-    """The worst diagnostics over all reported weights. The bounds hold whatever they are."""
-
-    r_hat: float
-    ess_bulk: float
-    ess_tail: float
-    divergences: int
-    chains: int
-    draws: int  # per chain
-    attempt: int
-    device: str
-
-    @property
-    def verdict(self) -> str:
-        """The worst that the diagnostics show, or "healthy"."""
-        if not self.r_hat <= MOST_R_HAT:
-            return "NOT CONVERGED"
-        if self.divergences:
-            return "DIVERGENT"
-        return "healthy" if min(self.ess_bulk, self.ess_tail) >= LEAST_ESS else "TOO FEW DRAWS"
-
-    @property
-    def is_good(self) -> bool:
-        """Whether R-hat is at most 1.01, both ESS are 1,000 or more, and nothing diverged."""
-        return self.verdict == "healthy"
-
-    def __str__(self) -> str:
-        return wording.health(self)
 
 
 class _Json:

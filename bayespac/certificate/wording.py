@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from bayespac.document import Block, Bullets, Details, Grid, Heading, Paragraph
 from bayespac.text import confidence, percent, percent_up
+from bayespac.text.document import Block, Bullets, Details, Grid, Heading, Paragraph
 
 if TYPE_CHECKING:
-    from bayespac.certificate.claims import Certificate, ClassCertificate, Estimate, SamplerHealth
+    from bayespac.certificate.claims import Certificate, ClassCertificate
+    from bayespac.inference.health import Estimate
 
 
 def certificate(cert: Certificate) -> list[Block]:
@@ -96,16 +97,6 @@ def drift(cert: Certificate) -> str:
         f"But the table drifts: {along}, the error seen varies between {percent(min(errors))} and "
         f"{percent(max(errors))}, and is {percent(errors[-1])} in the latest part. {unless} rows "
         "may not keep to the bounds."
-    )
-
-
-def health(sampler: SamplerHealth) -> str:
-    return (
-        f"{sampler.verdict}; {sampler.chains} chains of "
-        f"{sampler.draws:,} draws on {sampler.device}"
-        f"{'' if sampler.attempt == 1 else ' (second attempt)'}, R-hat {sampler.r_hat:.3f}, "
-        f"bulk ESS {sampler.ess_bulk:,.0f}, tail ESS {sampler.ess_tail:,.0f}, "
-        f"{sampler.divergences:,} divergences"
     )
 
 

@@ -82,9 +82,9 @@ def fit(
 ) -> None:
     """Fit a table, and print its coefficients and certificate."""
     from bayespac import BayesPACClassifier
-    from bayespac.data.files import find_column, read_table
-    from bayespac.data.labels import labels_from_file
-    from bayespac.data.subjects import dropped_subject_notices
+    from bayespac.data.columns.labels import labels_from_file
+    from bayespac.data.files.reading import find_column, read_table
+    from bayespac.data.groups.subjects import dropped_subject_notices
 
     _check_outputs([path for path in (out, report) if path], data, model)
     cache_compilations()
@@ -139,8 +139,8 @@ def demo(as_json: AsJson = False) -> None:
 def _show(
     classifier: "BayesPACClassifier", as_json: bool, per_class: bool, coefficients: int
 ) -> None:
-    from bayespac.document import to_text
-    from bayespac.report.tables import summary_blocks
+    from bayespac.estimator.report.tables import summary_blocks
+    from bayespac.text.document import to_text
 
     certificate = classifier.certificate_
     by_class = classifier.certify(per_class=True) if per_class else None

@@ -38,12 +38,12 @@ def predict(
     device: Device = "auto",
 ) -> None:
     """Write each row's prediction, class probabilities and interval as CSV."""
-    from bayespac import store
-    from bayespac.data.encoder import NewRows
+    from bayespac.data.encoder.encoder import NewRows
+    from bayespac.data.new_rows import encode_file
     from bayespac.data.options import TableOptions
-    from bayespac.data.scoring import encode_file
-    from bayespac.report.predictions import write_predictions
-    from bayespac.settings import checked_date_format
+    from bayespac.estimator.model_file import store
+    from bayespac.estimator.report.predictions import write_predictions
+    from bayespac.estimator.settings import checked_date_format
 
     cache_compilations()
     fitted = store.load(model_file, import_model(model), device)

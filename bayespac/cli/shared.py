@@ -42,7 +42,7 @@ MissingValues = Annotated[
 
 def missing_values(given: list[str] | None, columns: Sequence[str]) -> Any:
     """Return the --missing options as the estimator's list, or its lists by column."""
-    from bayespac.data.spelling import find_column
+    from bayespac.text.spelling import find_column
 
     pairs = [value.partition("=")[::2] for value in given or () if "=" in value[1:]]
     everywhere = [value for value in given or () if "=" not in value[1:]]

@@ -29,10 +29,10 @@ def verify(
     encoding: Encoding = None,
 ) -> None:
     """Recompute a model's certificate from its training data."""
-    from bayespac import store
-    from bayespac.data.files import find_column, read_table
-    from bayespac.settings import checked_date_format
-    from bayespac.verify import verify
+    from bayespac.data.files.reading import find_column, read_table
+    from bayespac.estimator.model_file import store
+    from bayespac.estimator.settings import checked_date_format
+    from bayespac.estimator.verify import verify
 
     fitted = store.load(model_file, import_model(model))
     encoder, settings = fitted.encoder, fitted.settings

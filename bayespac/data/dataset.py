@@ -11,25 +11,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .column import Column
-from .copies import equal_rows
-from .encoder import Encoder
-from .fields import fields_like, usable_fields
-from .labels import Labels, label_column, read_labels
-from .leaks import leak_notices
-from .learning import given_rule, learn_rules
-from .levels import Levels
-from .limits import check_model_size
-from .options import TableOptions
-from .parts import Parts
-from .rules import NumberRule, Rule
-from .schema import Field
-from .spelling import find_column
-from .split import fingerprint, split
-from .strays import refuse_further_headers, refuse_totals
-from .table import Table
-from .twins import find_twins, twin_notices
-from .units import Grouping, Units, find_units, named_groups, rows_or_copies
+from bayespac._runtime.processes import Parts
+from bayespac.data.columns.column import Column
+from bayespac.data.columns.labels import Labels, label_column, read_labels
+from bayespac.data.columns.levels import Levels
+from bayespac.data.columns.schema import Field
+from bayespac.data.columns.strays import refuse_further_headers, refuse_totals
+from bayespac.data.columns.table import Table
+from bayespac.data.encoder.codings import NumberRule, Rule
+from bayespac.data.encoder.encoder import Encoder
+from bayespac.data.encoder.learning import given_rule, learn_rules
+from bayespac.data.groups.copies import equal_rows
+from bayespac.data.groups.units import Grouping, Units, find_units, named_groups, rows_or_copies
+from bayespac.data.limits import check_model_size
+from bayespac.data.options import TableOptions
+from bayespac.data.screening.fields import fields_like, usable_fields
+from bayespac.data.screening.leaks import leak_notices
+from bayespac.data.screening.twins import find_twins, twin_notices
+from bayespac.data.split import fingerprint, split
+from bayespac.text.spelling import find_column
 
 _TRAVELLING_CELLS = 400_000
 _DEFAULTS, _ONE_PROCESS = TableOptions(), Parts()

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .column import spell
-from .spelling import fold
+from bayespac.data.columns.column import spell
+from bayespac.text.spelling import fold
 
 # Values that mean a gap: for every column, or by column.
 type Missing = list[Any] | dict[str, list[Any]]

@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from .levels import Levels
-from .options import TableOptions
-from .parts import Parts
-from .schema import Field
-from .threads import map_columns
+from bayespac._runtime.processes import Parts
+from bayespac._runtime.threads import map_columns
+from bayespac.data.columns.levels import Levels
+from bayespac.data.columns.schema import Field
+from bayespac.data.options import TableOptions
 
 _RANKED_ROWS = 10_000  # ranking more would cost a sort and add nothing to the hash's spread
 

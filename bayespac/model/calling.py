@@ -8,7 +8,7 @@ from typing import Any
 from jax import Array
 from numpyro import handlers
 
-from bayespac.model.layout import Layout
+from bayespac.model.custom.layout import Layout
 
 type Trace = dict[str, dict[str, Any]]
 

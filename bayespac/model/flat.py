@@ -12,10 +12,10 @@ from jax import Array
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
 
+from bayespac._runtime.portable import Values, library
+from bayespac._runtime.programs import ModelStep, Programs, programs_for
 from bayespac.model.calling import Trace, trace_of
 from bayespac.model.likelihood import log_likelihoods, reordered, scores_of
-from bayespac.model.programs import ModelStep, Programs, programs_for
-from bayespac.portable import Values, library
 
 USUAL_LABEL = "y"
 type Options = dict[str, Any]

@@ -249,7 +249,7 @@ def test_a_category_keeps_hundreds_of_levels(rng, monkeypatch):
     y = rng.integers(3, size=len(X))
     data = prepare(X, y)
     assert (data.X.shape[1], data.notices) == (317, ())
-    monkeypatch.setattr("bayespac.data.learning.MAX_WEIGHTS", 600)
+    monkeypatch.setattr("bayespac.data.encoder.learning.MAX_WEIGHTS", 600)
     assert prepare(X, y).X.shape[1] == 199
 
 

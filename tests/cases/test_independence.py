@@ -9,8 +9,8 @@ from scipy.stats import beta
 from sklearn import datasets
 
 from bayespac import BayesPACClassifier
+from bayespac.certificate.drift import LEVEL, find_drift
 from bayespac.data.dataset import prepare
-from bayespac.drift import LEVEL, find_drift
 
 
 def least_bound(clf):
@@ -225,7 +225,7 @@ def test_the_headline_says_that_a_turning_boundary_drifts(user, rng, said, colum
 @pytest.mark.parametrize("group_size", [1, 10])
 def test_false_alarms_of_drift_are_as_rare_as_stated(rng, monkeypatch, group_size):
     """In a file sorted by class, where one class has all the errors, and they come in groups."""
-    monkeypatch.setattr("bayespac.drift.LEVEL", level := 50 * LEVEL)
+    monkeypatch.setattr("bayespac.certificate.drift.LEVEL", level := 50 * LEVEL)
     groups = np.arange(600) // group_size
     data = prepare(rng.normal(size=(600, 1)), np.arange(600) >= 300)
     data = replace(data, groups=groups, is_prior=groups % 3 == 0)

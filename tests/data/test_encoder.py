@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from bayespac.data.encoder import Encoder
+from bayespac.data.encoder.encoder import Encoder
 
 
 @pytest.fixture

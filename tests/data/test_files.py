@@ -9,11 +9,11 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from bayespac.data import delimited
-from bayespac.data.encoder import NewRows
-from bayespac.data.files import find_column, read_blocks, read_table
-from bayespac.data.labels import labels_from_file
-from bayespac.data.scoring import encode_file
+from bayespac.data.columns.labels import labels_from_file
+from bayespac.data.encoder.encoder import NewRows
+from bayespac.data.files import delimited
+from bayespac.data.files.reading import find_column, read_blocks, read_table
+from bayespac.data.new_rows import encode_file
 
 
 @pytest.fixture

@@ -13,10 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayespac.data import delimited
-from bayespac.data.dates import read_dates
-from bayespac.data.files import read_blocks, read_table
-from bayespac.data.numerals import read_numbers, read_plain_numbers
+from bayespac.data.columns.dates import read_dates
+from bayespac.data.columns.numerals import read_numbers, read_plain_numbers
+from bayespac.data.files import delimited
+from bayespac.data.files.reading import read_blocks, read_table
 
 fuzz = settings(max_examples=100, derandomize=True, database=None, deadline=None)
 FRAGMENTS = [*"0123456789", *',,;.-+e/: "\n\t%$(xé', "inf", "nan", "NA", "000", "2020-", "Jan "]

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from sklearn.exceptions import DataConversionWarning
 
-from bayespac.data.labels import encode_labels
+from bayespac.data.columns.labels import encode_labels
 
 
 @pytest.mark.parametrize(

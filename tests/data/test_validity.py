@@ -244,7 +244,7 @@ def test_rows_that_repeat_by_chance_or_rarely_stay_rows(base, fit):
 def test_threads_change_nothing(fit, monkeypatch):
     X, y = mixed(0), SORTED_LABELS
     data = fit(X, y)
-    monkeypatch.setattr("bayespac.data.threads._MIN_ROWS", 1)
+    monkeypatch.setattr("bayespac._runtime.threads._MIN_ROWS", 1)
     again = fit(X, y)
     assert (again.X == data.X).all()
     assert (again.fingerprint, again.notices) == (data.fingerprint, data.notices)

@@ -1,0 +1,1 @@
+"""From a model's log density to draws from its posterior."""
