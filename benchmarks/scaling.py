@@ -71,11 +71,11 @@ def gradient_rate(folder: Path) -> None:
     from bayespac.inference.approximate import approximate
     from bayespac.inference.sampling.chains import Chains
     from bayespac.inference.sampling.plan import Kernel
-    from bayespac.model.builtin.linear import LinearFamily
+    from bayespac.model.builtin.linear import LinearModel
 
     data = prepare(*tables.load("adult", folder))
     settings = {"prior_scale": 2.5, "fit_intercept": True, "standardise": True}
-    family = LinearFamily(n_features=data.X.shape[1], n_classes=2, **settings)
+    family = LinearModel(n_features=data.X.shape[1], n_classes=2, **settings)
     rng = np.random.default_rng(0)
     density, q = approximate(family, data.X, data.y, rng)
     chains = Chains(density.whiten(q), rng, density.batch, 1)

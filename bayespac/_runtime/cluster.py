@@ -7,16 +7,16 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from bayespac._runtime.processes import Parts
+from bayespac._runtime.processes import Processes
 
 
 def is_distributed() -> bool:
     return jax.process_count() > 1
 
 
-def parts() -> Parts:
+def processes() -> Processes:
     """Return the processes as the holders of a table."""
-    return Parts(gather_json, jax.process_index(), jax.process_count())
+    return Processes(gather_json, jax.process_index(), jax.process_count())
 
 
 def gather(array: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ _SKETCH = 2048  # the smallest hashes of each process stand for all of its own
 
 
 @dataclass(frozen=True)
-class Parts:
+class Processes:
     """The processes that hold a table, which must all make the same calls. By default, one."""
 
     gather: Callable[[Any], list[Any]] = lambda value: [value]  # lists every process's plain data

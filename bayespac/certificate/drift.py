@@ -47,9 +47,9 @@ def _orderings(data: Dataset, rows: np.ndarray) -> Iterator[tuple[str | None, np
     counts = cluster.gather(np.bincount(labels, minlength=len(data.classes)))
     order, ranks = np.argsort(labels, kind="stable"), np.empty(len(rows))
     ranks[order] = np.arange(len(rows)) - np.searchsorted(labels[order], labels[order])
-    earlier = counts[: cluster.parts().rank].sum(0)
+    earlier = counts[: cluster.processes().rank].sum(0)
     yield None, (earlier[labels] + ranks + 0.5) / counts.sum(0)[labels]
-    dates = {rule.column for rule in data.encoder.rules if rule.kind == "date"}
+    dates = {coding.column for coding in data.encoder.codings if coding.kind == "date"}
     for position, feature in enumerate(data.encoder.features):
         if feature.column in dates and feature.kind == "number":
             yield feature.column, data.X[rows, position]
@@ -57,7 +57,7 @@ def _orderings(data: Dataset, rows: np.ndarray) -> Iterator[tuple[str | None, np
 
 def _fifths(keys: np.ndarray) -> np.ndarray:
     stride = max(int(cluster.total(len(keys))) // _SAMPLE_UNITS, 1)
-    sample = np.sort(cluster.parts().joined(keys[::stride].tolist()))
+    sample = np.sort(cluster.processes().joined(keys[::stride].tolist()))
     return np.searchsorted(sample[np.arange(1, _PARTS) * len(sample) // _PARTS], keys, "right")
 
 

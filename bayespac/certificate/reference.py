@@ -11,7 +11,7 @@ from bayespac.inference.approximate import approximate
 from bayespac.inference.density import Whitened
 from bayespac.inference.gaussian.distribution import Gaussian
 from bayespac.model.builtin.subspace import Subspace
-from bayespac.model.custom.function import CustomFamily
+from bayespac.model.custom.function import CustomModel
 from bayespac.model.interface import Family
 
 PANEL_SIZE = 1024
@@ -77,7 +77,7 @@ class LearnedReference:
         log_weights = -self.target.evaluate(z)[0]
         log_mean = np.logaddexp(self.log_panel_weight, log_weights) - np.log(len(self.panel) + 1)
         learned = np.reshape([log_g + log_weights - log_mean, log_g], (2, *weights.shape[:-1]))
-        if isinstance(self.family, CustomFamily) and self.family.has_proper_prior:
+        if isinstance(self.family, CustomModel) and self.family.has_proper_prior:
             log_prior = np.nan_to_num(self.family.log_prior(weights), nan=-np.inf, neginf=-np.inf)
             learned = np.logaddexp(
                 learned + math.log1p(-_PRIOR_SHARE), log_prior + math.log(_PRIOR_SHARE)

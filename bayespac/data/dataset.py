@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayespac._runtime.processes import Parts
+from bayespac._runtime.processes import Processes
 from bayespac.data.columns.column import Column
 from bayespac.data.columns.labels import Labels, label_column, read_labels
 from bayespac.data.columns.levels import Levels
 from bayespac.data.columns.schema import Field
 from bayespac.data.columns.strays import refuse_further_headers, refuse_totals
 from bayespac.data.columns.table import Table
-from bayespac.data.encoder.codings import NumberRule, Rule
+from bayespac.data.encoder.codings import Coding, NumberCoding
 from bayespac.data.encoder.encoder import Encoder
-from bayespac.data.encoder.learning import given_rule, learn_rules
+from bayespac.data.encoder.learning import given_coding, learn_codings
 from bayespac.data.groups.copies import equal_rows
 from bayespac.data.groups.units import Grouping, Units, find_units, named_groups, rows_or_copies
 from bayespac.data.limits import check_model_size
@@ -32,7 +32,7 @@ from bayespac.data.split import fingerprint, split
 from bayespac.text.spelling import find_column
 
 _TRAVELLING_CELLS = 400_000
-_DEFAULTS, _ONE_PROCESS = TableOptions(), Parts()
+_DEFAULTS, _ONE_PROCESS = TableOptions(), Processes()
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def prepare(
     options: TableOptions = _DEFAULTS,
     *,
     centres: bool = True,
-    parts: Parts = _ONE_PROCESS,
+    processes: Processes = _ONE_PROCESS,
     like: Decided | None = None,
 ) -> Dataset:
     """Read the schema from all rows, split them, and learn the encoder from the prior rows.
@@ -86,10 +86,12 @@ def prepare(
     >>> data.classes.tolist(), data.y.tolist(), int(data.is_prior.sum())
     (['no', 'yes'], [0, 0, 1, 1], 2)
     """
-    table = parts.together(lambda: Table(X))
-    names = parts.together(lambda: table.names)
-    parts.require_same(names, "The processes have different columns. Give each the same, in order.")
-    labels = _read_target(table, y, options, parts, like)
+    table = processes.together(lambda: Table(X))
+    names = processes.together(lambda: table.names)
+    processes.require_same(
+        names, "The processes have different columns. Give each the same, in order."
+    )
+    labels = _read_target(table, y, options, processes, like)
     columns = dict(zip(names, table.columns, strict=True))
     if not labels.is_labelled.all():
         columns = {name: column.take(labels.is_labelled) for name, column in columns.items()}
@@ -98,23 +100,25 @@ def prepare(
         group = columns.pop(table.find(options.group_column, "group_column"))
 
     if like:
-        schema = _schema_like(like, table, columns, labels.y, group, options, parts)
+        schema = _schema_like(like, table, columns, labels.y, group, options, processes)
     else:
-        schema = _read_schema(table, columns, labels.y, group, options, parts)
+        schema = _read_schema(table, columns, labels.y, group, options, processes)
     fields, units = schema.fields, schema.units
-    digest = fingerprint(fields, labels.levels, units.groups, parts)
-    is_prior, tickets, seed = split(fields, labels.levels, units.groups, options, parts)
+    digest = fingerprint(fields, labels.levels, units.groups, processes)
+    is_prior, tickets, seed = split(fields, labels.levels, units.groups, options, processes)
 
-    rules = _rules(fields, is_prior, tickets, len(labels.classes), options, parts, like)
+    codings = _codings(fields, is_prior, tickets, len(labels.classes), options, processes, like)
     if not centres:
-        rules = [replace(r, centre=0.0) if isinstance(r, NumberRule) else r for r in rules]
-    encoder = Encoder(names, table.named, tuple(rules), () if table.named else table.labels)
-    parts.require_same(
+        codings = [replace(r, centre=0.0) if isinstance(r, NumberCoding) else r for r in codings]
+    encoder = Encoder(names, table.named, tuple(codings), () if table.named else table.labels)
+    processes.require_same(
         [feature.name for feature in encoder.features],
         "The processes declare different categories. Give each the same ones.",
     )
-    check_model_size(max(parts.gather(len(labels.y))), len(encoder.features), len(labels.classes))
-    matrix, encoded = parts.together(
+    check_model_size(
+        max(processes.gather(len(labels.y))), len(encoder.features), len(labels.classes)
+    )
+    matrix, encoded = processes.together(
         lambda: encoder.encode([f.column for f in fields], [f.values for f in fields], is_new=False)
     )
     return Dataset(
@@ -133,7 +137,7 @@ def prepare(
         notices=(
             *table.notices,
             *schema.notices,
-            *parts.notices([*_alignment_notices(X, y), *labels.notices, *encoded]),
+            *processes.notices([*_alignment_notices(X, y), *labels.notices, *encoded]),
         ),
     )
 
@@ -144,15 +148,15 @@ def _read_schema(
     y: np.ndarray,
     group: Column | None,
     options: TableOptions,
-    parts: Parts,
+    processes: Processes,
 ) -> _Schema:
-    fields, everything, sets, notices = usable_fields(table, columns, y, options, parts)
+    fields, everything, sets, notices = usable_fields(table, columns, y, options, processes)
     twins = find_twins(fields, len(y))
     # Twins would pass for rows that agree in more ways than chance explains.
-    telling = fields if parts.is_spread else [f for f in fields if f.name not in twins]
-    units, subjects, guesses = find_units(telling, everything, y, sets, group, options, parts)
+    telling = fields if processes.is_spread else [f for f in fields if f.name not in twins]
+    units, subjects, guesses = find_units(telling, everything, y, sets, group, options, processes)
     remarks = leak_notices(fields, y) + twin_notices(twins) + _cell_notices(fields, options)
-    return _Schema(fields, units, subjects, (*notices, *guesses, *parts.notices(remarks)))
+    return _Schema(fields, units, subjects, (*notices, *guesses, *processes.notices(remarks)))
 
 
 def _schema_like(
@@ -162,17 +166,17 @@ def _schema_like(
     y: np.ndarray,
     group: Column | None,
     options: TableOptions,
-    parts: Parts,
+    processes: Processes,
 ) -> _Schema:
-    fields = parts.together(lambda: fields_like(like.encoder, table, columns, options))
+    fields = processes.together(lambda: fields_like(like.encoder, table, columns, options))
     if group:
-        return _Schema(fields, named_groups(group, parts))
+        return _Schema(fields, named_groups(group, processes))
     sets = equal_rows(fields, y)
-    return _Schema(fields, rows_or_copies(fields, y, sets, like.grouping == "copies", parts))
+    return _Schema(fields, rows_or_copies(fields, y, sets, like.grouping == "copies", processes))
 
 
 def _read_target(
-    table: Table, y: Any, options: TableOptions, parts: Parts, like: Decided | None
+    table: Table, y: Any, options: TableOptions, processes: Processes, like: Decided | None
 ) -> Labels:
     """Read the labels, and refuse what needs no reading of the other columns."""
 
@@ -184,44 +188,46 @@ def _read_target(
             refuse_totals(columns)
         return target
 
-    target = parts.together(check_rows)
+    target = processes.together(check_rows)
     for name in options.missing if isinstance(options.missing, dict) and not like else ():
         find_column(dict.fromkeys([*table.names, target.name]), name)
     missing = options.missing_in(target.name)
-    labels = read_labels(target, missing, options.unlabelled, parts, like.classes if like else None)
+    labels = read_labels(
+        target, missing, options.unlabelled, processes, like.classes if like else None
+    )
     if not like:
         n_columns = table.n_columns - (options.group_column is not None)
-        check_model_size(max(parts.gather(len(labels.y))), n_columns, len(labels.classes))
+        check_model_size(max(processes.gather(len(labels.y))), n_columns, len(labels.classes))
     return labels
 
 
-def _rules(
+def _codings(
     fields: Sequence[Field],
     is_prior: np.ndarray,
     tickets: np.ndarray,
     n_classes: int,
     options: TableOptions,
-    parts: Parts,
+    processes: Processes,
     like: Decided | None,
-) -> list[Rule]:
-    stated = like.encoder.rules if like else None
+) -> list[Coding]:
+    stated = like.encoder.codings if like else None
     if not options.prior_fraction:
         pairs = list(zip(fields, stated or [None] * len(fields), strict=True))
-        return parts.together(lambda: [given_rule(*pair) for pair in pairs])
-    rows, sizes = np.flatnonzero(is_prior), parts.gather(len(is_prior))
-    if parts.is_spread:
+        return processes.together(lambda: [given_coding(*pair) for pair in pairs])
+    rows, sizes = np.flatnonzero(is_prior), processes.gather(len(is_prior))
+    if processes.is_spread:
         rows = rows[tickets[rows] < _TRAVELLING_CELLS / len(fields) / sum(sizes)]
-        fields = [_pooled(field, rows, parts) for field in fields]
-        rows = np.arange(sum(parts.gather(len(rows))))
-    return learn_rules(fields, rows, max(sizes), n_classes, stated)
+        fields = [_pooled(field, rows, processes) for field in fields]
+        rows = np.arange(sum(processes.gather(len(rows))))
+    return learn_codings(fields, rows, max(sizes), n_classes, stated)
 
 
-def _pooled(field: Field, rows: np.ndarray, parts: Parts) -> Field:
+def _pooled(field: Field, rows: np.ndarray, processes: Processes) -> Field:
     """Return the column over every process's `rows`."""
     if not isinstance(field.values, Levels):
-        return replace(field, values=np.array(parts.joined(field.values[rows].tolist())))
+        return replace(field, values=np.array(processes.joined(field.values[rows].tolist())))
     spellings = np.array(field.values.spellings, object)[field.values.spelling_codes[rows]]
-    cells = np.array(parts.joined(spellings.tolist()), object)
+    cells = np.array(processes.joined(spellings.tolist()), object)
     return replace(field, values=Levels.of(Column(field.name, cells, None)))
 
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from bayespac._runtime.processes import Parts
+from bayespac._runtime.processes import Processes
 from bayespac._runtime.threads import map_columns
 from bayespac.data.columns.levels import Levels
 from bayespac.data.columns.schema import Field
@@ -17,7 +17,11 @@ _RANKED_ROWS = 10_000  # ranking more would cost a sort and add nothing to the h
 
 
 def split(
-    fields: Sequence[Field], labels: Levels, groups: np.ndarray, options: TableOptions, parts: Parts
+    fields: Sequence[Field],
+    labels: Levels,
+    groups: np.ndarray,
+    options: TableOptions,
+    processes: Processes,
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Return which rows are prior rows, their tickets, and an independent seed below 2**31.
 
@@ -31,17 +35,21 @@ def split(
     shuffle, chains = np.random.SeedSequence([int.from_bytes(digest), options.random_state]).spawn(
         2
     )
-    if parts.is_spread:
-        *shuffles, chains = np.random.SeedSequence(parts.gather(_seed(chains))).spawn(
-            parts.count + 1
+    if processes.is_spread:
+        *shuffles, chains = np.random.SeedSequence(processes.gather(_seed(chains))).spawn(
+            processes.count + 1
         )
-        shuffle = shuffles[parts.rank]
+        shuffle = shuffles[processes.rank]
     n_units, fraction = int(groups.max()) + 1, options.prior_fraction
     # NumPy keeps a bit generator's raw stream the same across versions, but not its shuffles.
     tickets = np.random.PCG64(shuffle).random_raw(n_units)
-    if parts.is_spread:  # a coin for each unit, so that it cannot matter how the rows were dealt
+    if (
+        processes.is_spread
+    ):  # a coin for each unit, so that it cannot matter how the rows were dealt
         is_prior = tickets / 2.0**64 < fraction
-        n_prior, n_bound = np.sum(parts.gather([int(is_prior.sum()), int((~is_prior).sum())]), 0)
+        n_prior, n_bound = np.sum(
+            processes.gather([int(is_prior.sum()), int((~is_prior).sum())]), 0
+        )
         if not n_bound or (fraction and not n_prior):
             raise ValueError("There are too few rows to split. Fit them in one process.")
     else:
@@ -50,13 +58,15 @@ def split(
     return is_prior[groups], tickets[groups] / 2.0**64, _seed(chains)
 
 
-def fingerprint(fields: Sequence[Field], labels: Levels, groups: np.ndarray, parts: Parts) -> str:
+def fingerprint(
+    fields: Sequence[Field], labels: Levels, groups: np.ndarray, processes: Processes
+) -> str:
     """Return the SHA-256 of the values that are used, the labels and the groups."""
     columns = map_columns(_value_digest, fields, len(groups))
-    found = parts.gather(_digest(*columns, _level_digest(labels), groups.astype("<i4")).hex())
+    found = processes.gather(_digest(*columns, _level_digest(labels), groups.astype("<i4")).hex())
     if len(set(found)) < len(found):
         raise ValueError("Two processes passed the same rows. Give each its own part of the table.")
-    return _digest("".join(found).encode()).hex() if parts.is_spread else found[0]
+    return _digest("".join(found).encode()).hex() if processes.is_spread else found[0]
 
 
 def _seed(sequence: np.random.SeedSequence) -> int:
@@ -84,8 +94,8 @@ def _level_digest(levels: Levels) -> bytes:
     return _digest(codes.astype("u1" if len(keys) <= 256 else "<i4"), json.dumps(keys).encode())
 
 
-def _digest(*parts: bytes | np.ndarray) -> bytes:
+def _digest(*pieces: bytes | np.ndarray) -> bytes:
     digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part)
+    for piece in pieces:
+        digest.update(piece)
     return digest.digest()

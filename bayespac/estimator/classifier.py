@@ -29,7 +29,7 @@ from bayespac.estimator.report import tables
 from bayespac.estimator.report.views import Views
 from bayespac.estimator.settings import Settings
 from bayespac.estimator.verify import Verification, verify
-from bayespac.model.builtin.linear import LinearFamily
+from bayespac.model.builtin.linear import LinearModel
 from bayespac.text.document import to_html
 
 if TYPE_CHECKING:
@@ -296,9 +296,9 @@ class BayesPACClassifier(Views, ClassifierMixin, BaseEstimator):
                 notice_log.warning(notice)
             yield rows
 
-    def _linear_family(self) -> LinearFamily:
+    def _linear_family(self) -> LinearModel:
         family = self._state.draws.family
-        if not isinstance(family, LinearFamily):
+        if not isinstance(family, LinearModel):
             raise AttributeError("Only the built-in model has this. Use posterior_ or summary().")
         return family
 

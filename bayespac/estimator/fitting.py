@@ -27,9 +27,9 @@ from bayespac.inference.gaussian.distribution import Gaussian
 from bayespac.inference.health import Estimate, SamplerHealth
 from bayespac.inference.sampling.plan import chains_for
 from bayespac.inference.sampling.sampler import sample
-from bayespac.model.builtin.coefficient_map import Contrasts
-from bayespac.model.builtin.linear import LinearFamily
-from bayespac.model.custom.function import CustomFamily
+from bayespac.model.builtin.coefficient_map import CoefficientMap
+from bayespac.model.builtin.linear import LinearModel
+from bayespac.model.custom.function import CustomModel
 from bayespac.model.custom.layout import Layout
 from bayespac.model.custom.sites import Sites
 from bayespac.model.custom.vetting import vet
@@ -45,8 +45,8 @@ def encode(
 ) -> Dataset:
     centres = settings.fit_intercept or not is_built_in  # centring would bring an intercept back
     check_not_forked()
-    data = prepare(X, y, settings, centres=centres, parts=cluster.parts(), like=like)
-    cluster.parts().together(partial(_check_sizes, data))
+    data = prepare(X, y, settings, centres=centres, processes=cluster.processes(), like=like)
+    cluster.processes().together(partial(_check_sizes, data))
     return data
 
 
@@ -74,7 +74,7 @@ def fit(
     )
     check_size(1)
     data = encode(X, y, settings, is_built_in=model is None)
-    family = cluster.parts().together(partial(_family, model, data, settings))
+    family = cluster.processes().together(partial(_family, model, data, settings))
     check_size(len(family.live))
     with fitting_on(device, len(data.y), len(family.live)):
         fitted = _fit_encoded(data, family, settings, device, progress)
@@ -104,7 +104,7 @@ def _fit_encoded(
     progress.begin("Finding the posterior")
     density, q = approximate(family, data.X, data.y, rng, near=reference.gaussian)
     target = density.whiten(q)
-    contrasts = Contrasts.of(data, family) if isinstance(family, LinearFamily) else None
+    contrasts = CoefficientMap.of(data, family) if isinstance(family, LinearModel) else None
     describe = contrasts or Sites(density.problem.rows, _layout(data))
     found = sample(
         target,
@@ -128,7 +128,7 @@ def _fit_encoded(
         found.log_t - log_q,
         [log_ratios[0], found.log_t - density.log_prior(sampled)],
     )
-    if isinstance(family, CustomFamily) and not family.has_proper_prior:
+    if isinstance(family, CustomModel) and not family.has_proper_prior:
         log_evidence = kl_prior = Estimate(np.nan, np.nan)
 
     draws = Ensemble(family, found.weights, device)
@@ -227,8 +227,8 @@ def make_ledger(
     )
 
 
-def _tunes_scale(family: Family, settings: Settings) -> TypeGuard[LinearFamily]:
-    return isinstance(family, LinearFamily) and settings.prior_scale is None
+def _tunes_scale(family: Family, settings: Settings) -> TypeGuard[LinearModel]:
+    return isinstance(family, LinearModel) and settings.prior_scale is None
 
 
 def _layout(data: Dataset) -> Layout:
@@ -244,7 +244,7 @@ def _family(model: Callable[..., Any] | None, data: Dataset, settings: Settings)
             data.y,
             needs_fixed_prior=not settings.prior_fraction,
         )
-    return LinearFamily(
+    return LinearModel(
         n_features=data.X.shape[1],
         n_classes=len(data.classes),
         prior_scale=settings.prior_scale or 1.0,

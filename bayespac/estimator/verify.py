@@ -12,10 +12,10 @@ from bayespac.certificate.accountant import Ledger
 from bayespac.certificate.rules import Losses, losses_from, row_losses
 from bayespac.data.columns.outliers import Extent
 from bayespac.data.dataset import Decided
-from bayespac.data.encoder.codings import CategoryRule, NumberRule, Rule
+from bayespac.data.encoder.codings import CategoryCoding, Coding, NumberCoding
 from bayespac.estimator.fitted import Fitted
 from bayespac.estimator.fitting import bound_rows, encode, make_ledger
-from bayespac.model.builtin.linear import LinearFamily
+from bayespac.model.builtin.linear import LinearModel
 from bayespac.model.ensemble import Ensemble, Poll
 from bayespac.text import rounded_up
 from bayespac.text.document import Block, Bullets, Displayable, Grid, Heading
@@ -59,13 +59,13 @@ class Verification(Displayable):
 
 
 def verify(fitted: Fitted, X: Any, y: Any) -> Verification:
-    is_built_in = isinstance(fitted.draws.family, LinearFamily)
+    is_built_in = isinstance(fitted.draws.family, LinearModel)
     like = Decided(fitted.encoder, fitted.classes, fitted.ledger.grouping)
     data = encode(X, y, fitted.settings, is_built_in, like)
     if data.fingerprint != fitted.fingerprint:
         detail = "these are not the rows that were fitted, in the same order"
         return Verification([Check("data fingerprint", False, detail)])
-    is_encoder_same = all(map(_encodes_alike, fitted.encoder.rules, data.encoder.rules))
+    is_encoder_same = all(map(_encodes_alike, fitted.encoder.codings, data.encoder.codings))
     checks = [
         Check("data fingerprint", True, f"{len(data.y):,} rows"),
         Check("split and encoder", is_encoder_same, "rebuilt from the data"),
@@ -107,14 +107,14 @@ def _check_claim(subject: str, stated: Claim, found: Claim) -> Check:
     return Check(f"{found.predictor} {subject}", is_same, detail)
 
 
-def _encodes_alike(stated: Rule, found: Rule) -> bool:
-    if isinstance(stated, CategoryRule) or isinstance(found, CategoryRule):
+def _encodes_alike(stated: Coding, found: Coding) -> bool:
+    if isinstance(stated, CategoryCoding) or isinstance(found, CategoryCoding):
         return getattr(stated, "index", None) == getattr(found, "index", None)
 
-    def figures(rule: NumberRule) -> np.ndarray:
-        extent = rule.extent or Extent()
-        places = np.array([rule.centre, rule.fill or 0.0, extent.floor, extent.ceiling])
-        return np.append((places - stated.centre) / stated.scale, rule.scale / stated.scale)
+    def figures(coding: NumberCoding) -> np.ndarray:
+        extent = coding.extent or Extent()
+        places = np.array([coding.centre, coding.fill or 0.0, extent.floor, extent.ceiling])
+        return np.append((places - stated.centre) / stated.scale, coding.scale / stated.scale)
 
     return stated.flags_gaps == found.flags_gaps and np.allclose(
         figures(stated), figures(found), rtol=1e-9, atol=1e-9
@@ -154,7 +154,7 @@ def _numpy_losses(draws: Ensemble, panel: Ensemble, X: np.ndarray, y: np.ndarray
 
 def _logits(ensemble: Ensemble, X: np.ndarray) -> np.ndarray:
     """Shaped (class, chain, draw, row)."""
-    assert isinstance(ensemble.family, LinearFamily)
+    assert isinstance(ensemble.family, LinearModel)
     w, b = ensemble.family.split(ensemble.weights)
     logits = np.tensordot(np.moveaxis(w, 2, 0), X.T, 1) + np.moveaxis(b, 2, 0)[..., None]
     return np.concatenate([np.zeros_like(logits), logits]) if len(logits) == 1 else logits

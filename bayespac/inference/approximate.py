@@ -10,7 +10,7 @@ from bayespac.inference.density import Density
 from bayespac.inference.gaussian.dense import laplace, refine
 from bayespac.inference.gaussian.distribution import Gaussian, elbo
 from bayespac.inference.gaussian.low_rank import fit_low_rank
-from bayespac.model.builtin.linear import LinearFamily
+from bayespac.model.builtin.linear import LinearModel
 from bayespac.model.interface import Family
 
 MOST_DENSE = 2000  # weights
@@ -54,8 +54,8 @@ def _fit(density: Density, start: Gaussian, rng: np.random.Generator, margin: fl
 
 
 def with_best_scale(
-    family: LinearFamily, X: np.ndarray, y: np.ndarray, rng: np.random.Generator
-) -> LinearFamily:
+    family: LinearModel, X: np.ndarray, y: np.ndarray, rng: np.random.Generator
+) -> LinearModel:
     """Return the family whose prior scale maximises the evidence's Gaussian lower bound.
 
     The fixed point is MacKay's: scale² = |mean weights|² / number of weights that the rows

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests._runtime.workers import make_table
 
 from bayespac import BayesPACClassifier, load
 from bayespac._runtime import devices
 from bayespac.inference.sampling.plan import chains_for
 from models.tempered import tempered
+from tests._runtime.workers import make_table
 
 WORKERS = Path(__file__).with_name("workers.py")
 ROOT = WORKERS.parents[2]

@@ -9,7 +9,7 @@ from bayespac import BayesPACClassifier, load
 from bayespac._runtime import devices
 from bayespac._runtime import jax_threads as parallel
 from bayespac.inference import approximate
-from bayespac.model.builtin.linear import LinearFamily
+from bayespac.model.builtin.linear import LinearModel
 from models.label_noise import label_noise
 
 pytestmark = pytest.mark.skipif(not devices._visible("gpu"), reason="JAX finds no GPU")
@@ -30,7 +30,7 @@ def assert_same_posterior(ours, theirs):
 
 def fit_gaussian(X, y):
     settings = {"prior_scale": 2.5, "fit_intercept": True, "standardise": True}
-    family = LinearFamily(n_features=X.shape[1], n_classes=2, **settings)
+    family = LinearModel(n_features=X.shape[1], n_classes=2, **settings)
     return approximate.approximate(family, X, y, np.random.default_rng(0))
 
 

@@ -11,13 +11,13 @@ from bayespac.inference.density import Density
 from bayespac.inference.gaussian.distribution import Gaussian
 from bayespac.inference.sampling import chains as chains_module
 from bayespac.inference.sampling.chains import Chains
-from bayespac.inference.sampling.plan import Kernel, Plan
+from bayespac.inference.sampling.plan import Kernel, SamplingPlan
 from bayespac.inference.sampling.sampler import run
 from bayespac.model.flat import FlatModel, Rows
 from bayespac.model.interface import Coordinates, Problem
 
 COUNT = 40_000
-KERNEL = Kernel(rung=2, extra_depth=1)
+KERNEL = Kernel(refinement=2, extra_depth=1)
 P_MEAN, P_SD = 0.1, 0.45
 
 
@@ -97,7 +97,7 @@ def test_draws_are_properly_weighted_and_chains_independent(model, candidates, s
 @pytest.mark.parametrize("model", [skewed, walled])
 def test_annealing_and_a_change_of_metric_keep_the_weights_proper(model):
     target, metric = target_of(model, log_scale=3.0), target_of(model, 3.0, mean=0.2, sd=0.7)
-    plan = Plan(
+    plan = SamplingPlan(
         chains=COUNT,
         candidates=2,
         annealing=3,

@@ -12,12 +12,12 @@ from bayespac.data import dataset
 from bayespac.estimator import fitting
 from bayespac.inference.density import Density
 from bayespac.inference.gaussian.distribution import Gaussian, LowRankRoot
-from bayespac.model.builtin.linear import LinearFamily
+from bayespac.model.builtin.linear import LinearModel
 
 
 def family_for(X, n_classes=2, **changes):
     settings = {"prior_scale": 1.5, "fit_intercept": True, "standardise": True} | changes
-    return LinearFamily(n_features=X.shape[1], n_classes=n_classes, **settings)
+    return LinearModel(n_features=X.shape[1], n_classes=n_classes, **settings)
 
 
 @pytest.mark.parametrize("prior_scale", [2.5, "auto"])

@@ -168,7 +168,7 @@ def test_declared_codes_stay_distinct(base, fit, dtype):
         X = pl.from_pandas(X).with_columns(pl.col("c").cast(dtype))
     data = fit(X, base[1])
     assert raw(data, "c[007]").tolist() == [1, 0] * 100
-    assert [rule.kind for rule in data.encoder.rules] == ["number", "number", "category"]
+    assert [coding.kind for coding in data.encoder.codings] == ["number", "number", "category"]
 
 
 def test_spellings_merge_but_short_codes_stay_apart(base, fit):

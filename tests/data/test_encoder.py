@@ -89,10 +89,10 @@ def test_the_saved_form_is_exact(table, data):
     [
         lambda saved: saved.pop("columns"),
         lambda saved: saved["columns"].pop(0),
-        lambda saved: saved["rules"].clear(),
-        lambda saved: saved["rules"][0].update(scale=0),
-        lambda saved: saved["rules"][0].update(centre="1"),
-        lambda saved: saved["rules"][2].update(levels=[1]),
+        lambda saved: saved["codings"].clear(),
+        lambda saved: saved["codings"][0].update(scale=0),
+        lambda saved: saved["codings"][0].update(centre="1"),
+        lambda saved: saved["codings"][2].update(levels=[1]),
     ],
 )
 def test_a_damaged_saved_form_is_refused(data, damage):

@@ -263,7 +263,7 @@ def test_value_labels_become_ordered_levels_but_leave_measurements_numbers(tmp_p
     frame = read_table(tmp_path / "t.sav")
     with pytest.raises(ValueError, match="'age', line 1: 'refused' is not a number"):
         fit(frame, [0, 1] * 10)
-    size, age = fit(frame, [0, 1] * 10, missing=["refused"]).encoder.rules
+    size, age = fit(frame, [0, 1] * 10, missing=["refused"]).encoder.codings
     assert (size.levels, size.ordered, age.kind) == (("small", "large"), True, "number")
 
 

@@ -42,7 +42,7 @@ def test_the_encoder_is_blind_to_the_bound_rows(fit, monkeypatch, n_rows):
     again = fit(changed, np.where(data.is_prior, y, 1 - y))
 
     def learned(encoder):  # the notation belongs to the schema
-        return json.dumps([rule | {"notation": None} for rule in encoder.to_dict()["rules"]])
+        return json.dumps([rule | {"notation": None} for rule in encoder.to_dict()["codings"]])
 
     assert learned(again.encoder) == learned(data.encoder)
     assert (again.X[data.is_prior] == data.X[data.is_prior]).all()

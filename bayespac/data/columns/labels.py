@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayespac._runtime.processes import Parts
+from bayespac._runtime.processes import Processes
 from bayespac.data.columns.classes import OBJECT_TYPES
 from bayespac.data.columns.column import Column, spell
 from bayespac.data.columns.levels import Levels, is_among
@@ -56,14 +56,14 @@ def read_labels(
     column: Column,
     missing: Sequence[str],
     unlabelled: str,
-    parts: Parts,
+    processes: Processes,
     classes: np.ndarray | None = None,
 ) -> Labels:
     """Read the labels, and find the classes unless they are given."""
     if classes is None:
-        parts.together(lambda: _refuse_measurements(column))
-        classes = _find_classes(column, missing, unlabelled == "class", parts)
-    y = parts.together(lambda: _index(column, classes, missing, unlabelled == "skip", False))
+        processes.together(lambda: _refuse_measurements(column))
+        classes = _find_classes(column, missing, unlabelled == "class", processes)
+    y = processes.together(lambda: _index(column, classes, missing, unlabelled == "skip", False))
     is_labelled = y >= 0
     notices = Levels.of(column, missing).notices(column.name)
     if n_skipped := len(y) - int(is_labelled.sum()):
@@ -177,18 +177,18 @@ def _keys(classes: np.ndarray) -> list[str]:
 
 
 def _find_classes(
-    column: Column, missing: Sequence[str], words_are_classes: bool, parts: Parts
+    column: Column, missing: Sequence[str], words_are_classes: bool, processes: Processes
 ) -> np.ndarray:
     """Return the sorted classes, each as its commonest spelling and in the caller's own type."""
     codes = column.text.codes
     seen, example_rows = pd.unique(codes), np.empty(len(column.text.texts), np.intp)
     example_rows[codes] = np.arange(len(codes))
     examples, sizes = column.take(example_rows[seen]), np.bincount(codes)[seen]
-    if parts.is_spread:
+    if processes.is_spread:
         own = pd.Series(examples.cells).astype(object)
-        cells = parts.joined(own.where(own.notna(), None).tolist())
+        cells = processes.joined(own.where(own.notna(), None).tolist())
         examples = Column(column.name, np.array(cells, object), None)
-        sizes = np.array(parts.joined(sizes.tolist()))
+        sizes = np.array(processes.joined(sizes.tolist()))
     levels = Levels.of(examples, missing)
     sizes = np.bincount(levels.spelling_codes, sizes)[levels.spelling_codes]
     rows: dict[str, int] = {}

@@ -67,7 +67,7 @@ def read_numbers(texts: pa.Array, currency: str = "") -> Reading:
     [1234.5, 1.25, 0.12, -3.0, nan]
     """
     foreign = ~is_gap(texts)
-    bare, currency = _undress(texts, currency)
+    bare, currency = _without_symbols(texts, currency)
     values = {}
     for mark, thousands in (".,", ",."):
         valid = matches(bare, _NUMERALS[mark])
@@ -135,7 +135,7 @@ def _cast(texts: pa.ChunkedArray, mark: str, has_gaps: bool) -> np.ndarray:
     return values.to_numpy()
 
 
-def _undress(texts: pa.Array, currency: str) -> tuple[pa.Array, str]:
+def _without_symbols(texts: pa.Array, currency: str) -> tuple[pa.Array, str]:
     """Reduce percentages, money and accountants' negatives to a sign and digits."""
     texts = pc.utf8_trim_whitespace(texts)
     if not matches(texts, rf"[−(%]|\d-$|{_CURRENCY}").any():

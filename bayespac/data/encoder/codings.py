@@ -26,7 +26,7 @@ class Feature:
 
 
 @dataclass(frozen=True)
-class NumberRule:
+class NumberCoding:
     """How a column of numbers or dates becomes one feature, and perhaps a flag for its gaps."""
 
     column: str
@@ -41,7 +41,7 @@ class NumberRule:
     def __post_init__(self) -> None:
         is_finite = np.isfinite([self.centre, self.scale, self.fill or 0.0]).all()
         if not (is_finite and self.scale > 0 and self.kind in ("number", "date")):
-            raise ValueError(f"{self} is not a valid rule")
+            raise ValueError(f"{self} is not a valid coding")
 
     @property
     def expected(self) -> tuple[float, float]:
@@ -100,7 +100,7 @@ class NumberRule:
 
 
 @dataclass(frozen=True)
-class CategoryRule:
+class CategoryCoding:
     """How a column of categories becomes one feature for each level, and one for all others."""
 
     column: str
@@ -144,7 +144,7 @@ class CategoryRule:
         ]
 
 
-type Rule = NumberRule | CategoryRule
+type Coding = NumberCoding | CategoryCoding
 
 
 def screened(values: np.ndarray, extent: Extent, kind: Measure) -> np.ndarray:

@@ -13,7 +13,7 @@ from bayespac.data.columns.levels import Levels
 from bayespac.data.columns.notation import Notation, follow, parse
 from bayespac.data.columns.outliers import Extent
 from bayespac.data.columns.table import Table, as_rows
-from bayespac.data.encoder.codings import CategoryRule, Feature, NumberRule, Rule
+from bayespac.data.encoder.codings import CategoryCoding, Coding, Feature, NumberCoding
 from bayespac.data.options import TableOptions
 from bayespac.text.spelling import counts_up, find_column, listing, quote
 
@@ -29,12 +29,12 @@ class NewRows:
     options: TableOptions = field(default_factory=TableOptions)
     proofs: dict[str, frozenset[str]] = field(default_factory=dict)
 
-    def notation(self, rule: Rule) -> Notation:
-        stored, options = rule.notation, self.options
+    def notation(self, coding: Coding) -> Notation:
+        stored, options = coding.notation, self.options
         if not (options.missing or options.date_format):
             return stored
-        missing = (*stored.missing, *options.missing_in(rule.column))
-        formats = (options.date_formats or stored.formats) if rule.kind == "date" else ()
+        missing = (*stored.missing, *options.missing_in(coding.column))
+        formats = (options.date_formats or stored.formats) if coding.kind == "date" else ()
         return replace(stored, missing=missing, formats=formats)
 
 
@@ -44,13 +44,13 @@ class Encoder:
 
     columns: tuple[str, ...]  # all input columns, used or not
     named: bool  # whether they came from a frame with names
-    rules: tuple[Rule, ...]
+    codings: tuple[Coding, ...]
     labels: tuple[str, ...] = ()  # of a frame whose labels are no names, such as numbers
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         features: dict[str, Feature] = {}
-        for feature in (feature for rule in self.rules for feature in rule.features()):
+        for feature in (feature for coding in self.codings for feature in coding.features()):
             while feature.name in features:
                 feature = replace(feature, name=f"{feature.name}'")
             features[feature.name] = feature
@@ -58,7 +58,7 @@ class Encoder:
 
     @property
     def used_columns(self) -> tuple[str, ...]:
-        return tuple(rule.column for rule in self.rules)
+        return tuple(coding.column for coding in self.codings)
 
     def transform(
         self, X: Any, first_row: int = 0, new: NewRows | None = None
@@ -69,19 +69,19 @@ class Encoder:
         if table.matrix is not None and (matrix := self._scale_at_once(table.matrix)) is not None:
             return matrix, ()
         new = new or NewRows()
-        columns = [table.column(positions[rule.column], rule.column) for rule in self.rules]
+        columns = [table.column(positions[coding.column], coding.column) for coding in self.codings]
 
         def start(index: int) -> Any:
-            rule, column = self.rules[index], columns[index]
-            if isinstance(rule, CategoryRule):
-                return Levels.of(column, new.notation(rule).missing)
-            return parse(column, rule.kind, new.notation(rule))
+            coding, column = self.codings[index], columns[index]
+            if isinstance(coding, CategoryCoding):
+                return Levels.of(column, new.notation(coding).missing)
+            return parse(column, coding.kind, new.notation(coding))
 
         values = map_columns(start, range(len(columns)), table.n_rows)
-        measures = [j for j, rule in enumerate(self.rules) if isinstance(rule, NumberRule)]
+        measures = [j for j, coding in enumerate(self.codings) if isinstance(coding, NumberCoding)]
         followed = follow(
             [values[j] for j in measures],
-            [self.rules[j].notation for j in measures],
+            [self.codings[j].notation for j in measures],
             new.options.decimal,
             table.doubts_points,
             new.proofs,
@@ -104,16 +104,18 @@ class Encoder:
 
         def write(j: int) -> list[str]:
             out = matrix[:, self._starts[j] : self._starts[j + 1]]
-            return self.rules[j].write(columns[j], values[j], out, is_new)
+            return self.codings[j].write(columns[j], values[j], out, is_new)
 
         written = map_columns(write, range(len(columns)), n_rows)
-        pooling = [j for j, rule in enumerate(self.rules) if rule.kind == "category" and written[j]]
+        pooling = [
+            j for j, coding in enumerate(self.codings) if coding.kind == "category" and written[j]
+        ]
         if len(pooling) > _MOST_POOLING_NOTICES and not is_new:
             for j in pooling:
                 written[j] = []
             written[pooling[0]] = [
                 f"In {len(pooling):,} columns, pooled the levels that are rare or unseen in the "
-                f"prior rows as (other): {listing([self.rules[j].column for j in pooling])}."
+                f"prior rows as (other): {listing([self.codings[j].column for j in pooling])}."
             ]
         return matrix, tuple(notice for notices in written for notice in notices)
 
@@ -125,13 +127,15 @@ class Encoder:
     def from_dict(cls, data: dict[str, Any]) -> "Encoder":
         """Rebuild the encoder that `to_dict` described."""
         try:
-            rules = tuple(map(_rule_from_dict, data["rules"]))
+            codings = tuple(map(_coding_from_dict, data["codings"]))
             encoder = cls(
-                _texts(data["columns"]), bool(data["named"]), rules, _texts(data["labels"])
+                _texts(data["columns"]), bool(data["named"]), codings, _texts(data["labels"])
             )
             used = set(encoder.used_columns)
-            if not rules or encoder.used_columns != tuple(c for c in encoder.columns if c in used):
-                raise ValueError("its rules do not match its columns")
+            if not codings or encoder.used_columns != tuple(
+                c for c in encoder.columns if c in used
+            ):
+                raise ValueError("its codings do not match its columns")
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"The saved encoder is damaged: {error!r}.") from error
         return encoder
@@ -173,19 +177,23 @@ class Encoder:
 
     @cached_property
     def _starts(self) -> np.ndarray:
-        """Where each rule's features start, and then where the last ones end."""
-        return np.cumsum([0, *(len(rule.features()) for rule in self.rules)])
+        """Where each coding's features start, and then where the last ones end."""
+        return np.cumsum([0, *(len(coding.features()) for coding in self.codings)])
 
     @cached_property
     def _scaling(self) -> tuple[np.ndarray, ...] | None:
         """Positions, centres, scales and expected ranges, if all columns hold plain numbers."""
         rows = [
-            (self._own_positions[rule.column], rule.centre, rule.scale, *rule.expected)
-            for rule in self.rules
-            if isinstance(rule, NumberRule) and rule.kind == "number" and not rule.notation.missing
+            (self._own_positions[coding.column], coding.centre, coding.scale, *coding.expected)
+            for coding in self.codings
+            if isinstance(coding, NumberCoding)
+            and coding.kind == "number"
+            and not coding.notation.missing
         ]
         return (
-            tuple(map(np.array, zip(*rows, strict=True))) if len(rows) == len(self.rules) else None
+            tuple(map(np.array, zip(*rows, strict=True)))
+            if len(rows) == len(self.codings)
+            else None
         )
 
     def _scale_at_once(self, array: np.ndarray) -> np.ndarray | None:
@@ -205,15 +213,15 @@ class Encoder:
         return matrix
 
 
-def _rule_from_dict(data: dict[str, Any]) -> Rule:
+def _coding_from_dict(data: dict[str, Any]) -> Coding:
     written = data["notation"]
     lists = {name: _texts(written[name]) for name in ("formats", "missing")}
     fields: dict[str, Any] = data | {"notation": Notation(**written | lists)}
     if data["kind"] == "category":
         fields["levels"] = _texts(data["levels"])
-        return CategoryRule(**fields)
+        return CategoryCoding(**fields)
     fields["extent"] = data["extent"] and Extent(**data["extent"])
-    return NumberRule(**fields)
+    return NumberCoding(**fields)
 
 
 def _texts(values: Sequence[str]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from bayespac._runtime.threads import map_columns
 from bayespac.data.columns.levels import MIN_SHARING_ROWS, Levels, by_count
 from bayespac.data.columns.outliers import Extent
 from bayespac.data.columns.schema import Field
-from bayespac.data.encoder.codings import CategoryRule, NumberRule, Rule, screened
+from bayespac.data.encoder.codings import CategoryCoding, Coding, NumberCoding, screened
 from bayespac.data.limits import MAX_MAGNITUDE, MAX_WEIGHTS, count_scores
 from bayespac.text.spelling import level_key, quote
 
@@ -19,46 +19,48 @@ _LEVELS_AT_ANY_SIZE = 100
 _MOST_GRADES = 12
 
 
-def learn_rules(
+def learn_codings(
     fields: Sequence[Field],
     prior_rows: np.ndarray,
     n_rows: int,
     n_classes: int,
-    like: Sequence[Rule] | None = None,
-) -> list[Rule]:
-    """Return the rules that the rows at the indices `prior_rows` give, for a table of `n_rows`.
+    like: Sequence[Coding] | None = None,
+) -> list[Coding]:
+    """Return the codings that the rows at the indices `prior_rows` give, for a table of `n_rows`.
 
     With `like`, each category keeps as many levels as there, and is ordered if it is there.
     """
 
-    def learn(field: Field) -> Rule:
+    def learn(field: Field) -> Coding:
         if not isinstance(field.values, Levels):
-            return _number_rule(field, field.values[prior_rows])
+            return _number_coding(field, field.values[prior_rows])
         order = field.column.order
         is_scale = 0 < len(order) <= _MOST_GRADES  # its few levels are nobody's own words
         least = 1 if field.as_given or is_scale or like else MIN_SHARING_ROWS
         levels = _common_levels(field.values, prior_rows, least)
-        return CategoryRule(field.name, levels, field.notation, bool(order))
+        return CategoryCoding(field.name, levels, field.notation, bool(order))
 
-    rules = map_columns(learn, fields, len(prior_rows))
-    most = _most_levels(rules, n_rows, n_classes)
-    for index, rule in enumerate(rules):
-        if not isinstance(rule, CategoryRule):
+    codings = map_columns(learn, fields, len(prior_rows))
+    most = _most_levels(codings, n_rows, n_classes)
+    for index, coding in enumerate(codings):
+        if not isinstance(coding, CategoryCoding):
             continue
-        if like and isinstance(model := like[index], CategoryRule):
-            rule = replace(rule, levels=rule.levels[: len(model.levels)], ordered=model.ordered)
-            rules[index] = _in_order(rule, model.levels)
-        else:
-            rules[index] = _in_order(
-                replace(rule, levels=rule.levels[:most]), fields[index].column.order
+        if like and isinstance(model := like[index], CategoryCoding):
+            coding = replace(
+                coding, levels=coding.levels[: len(model.levels)], ordered=model.ordered
             )
-    return rules
+            codings[index] = _in_order(coding, model.levels)
+        else:
+            codings[index] = _in_order(
+                replace(coding, levels=coding.levels[:most]), fields[index].column.order
+            )
+    return codings
 
 
-def given_rule(field: Field, like: Rule | None = None) -> Rule:
-    """Return the rule that learns nothing: numbers as they are, and the declared levels."""
+def given_coding(field: Field, like: Coding | None = None) -> Coding:
+    """Return the coding that learns nothing: numbers as they are, and the declared levels."""
     if field.kind != "category":
-        return NumberRule(field.name, field.kind, field.notation)
+        return NumberCoding(field.name, field.kind, field.notation)
     if like:
         return like
     if not field.column.declared:
@@ -71,10 +73,10 @@ def given_rule(field: Field, like: Rule | None = None) -> Rule:
     spellings = np.unique(levels.level_of_spelling, return_index=True)[1].tolist()
     # Blanks are not declared, so they go to the pooled level.
     names = tuple(filter(None, map(levels.name, spellings)))
-    return CategoryRule(field.name, names, field.notation, bool(field.column.order))
+    return CategoryCoding(field.name, names, field.notation, bool(field.column.order))
 
 
-def _number_rule(field: Field, values: np.ndarray) -> NumberRule:
+def _number_coding(field: Field, values: np.ndarray) -> NumberCoding:
     assert field.kind != "category"
     extent = None if field.as_given else Extent.of(values, field.kind)
     low, high = values.min(), values.max()
@@ -90,7 +92,7 @@ def _number_rule(field: Field, values: np.ndarray) -> NumberRule:
             spread = float(np.sqrt(np.mean(np.square(known - fill))))
             centre, scale = fill, spread if spread > 1 / MAX_MAGNITUDE else 1.0
     flags_gaps = known.size < values.size
-    return NumberRule(
+    return NumberCoding(
         field.name, field.kind, field.notation, centre, scale, fill, flags_gaps, extent
     )
 
@@ -102,18 +104,22 @@ def _common_levels(levels: Levels, rows: np.ndarray, least: int) -> tuple[str, .
     return tuple(levels.name(spelling_of.get(level, level)) for level in kept.tolist())
 
 
-def _most_levels(rules: Sequence[Rule], n_rows: int, n_classes: int) -> int:
+def _most_levels(codings: Sequence[Coding], n_rows: int, n_classes: int) -> int:
     """Return the most levels that each category may keep, for the model to be within its limits."""
-    sizes = np.array([len(rule.levels) for rule in rules if isinstance(rule, CategoryRule)], int)
-    others = len(rules) + sum(rule.flags_gaps for rule in rules if isinstance(rule, NumberRule))
+    sizes = np.array(
+        [len(coding.levels) for coding in codings if isinstance(coding, CategoryCoding)], int
+    )
+    others = len(codings) + sum(
+        coding.flags_gaps for coding in codings if isinstance(coding, NumberCoding)
+    )
     room = min(MAX_WEIGHTS // count_scores(n_classes) - 1, _MOST_CELLS // n_rows) - others
     fitting = bisect_right(range(MAX_WEIGHTS), room, key=lambda most: np.minimum(sizes, most).sum())
     return max(fitting - 1, _LEVELS_AT_ANY_SIZE)
 
 
-def _in_order(rule: CategoryRule, order: Sequence[str]) -> CategoryRule:
-    if not rule.ordered:
-        return rule
+def _in_order(coding: CategoryCoding, order: Sequence[str]) -> CategoryCoding:
+    if not coding.ordered:
+        return coding
     rank = {level_key(level): place for place, level in enumerate(order)}
-    levels = sorted(rule.levels, key=lambda level: rank.get(level_key(level), len(rank)))
-    return replace(rule, levels=tuple(levels))
+    levels = sorted(coding.levels, key=lambda level: rank.get(level_key(level), len(rank)))
+    return replace(coding, levels=tuple(levels))

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from bayespac._runtime.processes import Parts
+from bayespac._runtime.processes import Processes
 from bayespac.data.columns.levels import Levels
 from bayespac.data.columns.schema import Field, count_distinct
 
@@ -34,12 +34,14 @@ def equal_rows(fields: Sequence[Field], y: np.ndarray) -> np.ndarray:
     return np.arange(len(y)) if hashes is None else pd.factorize(hashes)[0]
 
 
-def judge(fields: Sequence[Field], y: np.ndarray, sets: np.ndarray, parts: Parts) -> Verdict:
+def judge(
+    fields: Sequence[Field], y: np.ndarray, sets: np.ndarray, processes: Processes
+) -> Verdict:
     """Say what the `sets` of equal rows are. Copying is widespread, even and beyond chance."""
-    if not parts.is_spread and sets[-1] == len(sets) - 1:
+    if not processes.is_spread and sets[-1] == len(sets) - 1:
         return "independent"
     examples = examples_of(sets)
-    sizes, labels, holders = parts.sum_by_key(
+    sizes, labels, holders = processes.sum_by_key(
         lambda: set_hashes(fields, y, examples), np.bincount(sets), y[examples], 1 + 0 * examples
     )
     labels //= holders
@@ -55,7 +57,7 @@ def judge(fields: Sequence[Field], y: np.ndarray, sets: np.ndarray, parts: Parts
         is_stacked = len(own) >= _MIN_STACKED and np.gcd.reduce(own) > 1
         # A few rows cannot show what chance does, so the whole table stands in for them.
         rows = examples if is_few else examples[y[examples] == label]
-        if is_stacked or max(parts.gather(_chance(fields, rows))) < _BY_CHANCE:
+        if is_stacked or max(processes.gather(_chance(fields, rows))) < _BY_CHANCE:
             is_even = own[-1] <= 3 * own.mean() + 6
             verdicts.add("copies" if is_widespread and is_even and not is_few else "unclear")
     return "unclear" if "unclear" in verdicts else "copies" if verdicts else "independent"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from bayespac._runtime.processes import Parts
+from bayespac._runtime.processes import Processes
 from bayespac.data.columns.column import Column
 from bayespac.data.columns.levels import Levels
 from bayespac.data.columns.notation import Notation
@@ -46,7 +46,7 @@ def names_subjects(name: str) -> bool:
     return not names_rows(name) and (is_identifier or bool(_SUBJECT_NAME.fullmatch("".join(words))))
 
 
-def has_repeating_subjects(field: Field, units: np.ndarray, parts: Parts) -> bool:
+def has_repeating_subjects(field: Field, units: np.ndarray, processes: Processes) -> bool:
     """Say whether the values of the column recur in several of the `units`."""
     if isinstance(field.values, Levels):
         is_named = np.array([bool(key) for key in field.values.keys])[field.values.codes]
@@ -58,7 +58,7 @@ def has_repeating_subjects(field: Field, units: np.ndarray, parts: Parts) -> boo
     exact = _as_levels(field.column) if is_long else field
     hashes, subjects = np.unique(exact.hashes()[is_named], return_inverse=True)
     pairs = np.unique(subjects * (units.max() + 1) + units[is_named])
-    (n_units,) = parts.sum_by_key(lambda: hashes, np.bincount(pairs // (units.max() + 1)))
+    (n_units,) = processes.sum_by_key(lambda: hashes, np.bincount(pairs // (units.max() + 1)))
     n_repeats = n_units.sum() - len(n_units)
     return bool(len(n_units) >= _MIN_SUBJECTS and n_repeats > max(_SLIPS * n_units.sum(), 2))
 
@@ -71,7 +71,7 @@ def dropped_subject_notices(table: pd.DataFrame, dropped: Iterable[str]) -> tupl
         f"best for new rows of these same subjects. For new subjects, pass "
         f"{option('group_column', column.name)} instead."
         for column in columns
-        if has_repeating_subjects(_as_levels(column), np.arange(len(table)), Parts())
+        if has_repeating_subjects(_as_levels(column), np.arange(len(table)), Processes())
     )
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from bayespac._runtime.processes import Parts
+from bayespac._runtime.processes import Processes
 from bayespac.data.columns.column import Column
 from bayespac.data.columns.levels import Levels
 from bayespac.data.columns.schema import Field
@@ -30,14 +30,14 @@ class Units:
     grouping: Grouping
 
 
-def named_groups(column: Column, parts: Parts) -> Units:
+def named_groups(column: Column, processes: Processes) -> Units:
     """Return the groups that a column names."""
-    codes = parts.together(lambda: _group_codes(column))
+    codes = processes.together(lambda: _group_codes(column))
 
     def hashes() -> np.ndarray:
         return pd.util.hash_array(np.array(Levels.of(column).first_seen[1], object))
 
-    if parts.sum_by_key(hashes, np.ones(codes.max() + 1, int)).max() > 1:
+    if processes.sum_by_key(hashes, np.ones(codes.max() + 1, int)).max() > 1:
         raise ValueError(
             f"A group of column {quote(column.name)} has rows on several processes. Deal the "
             "rows to the processes by group."
@@ -46,13 +46,13 @@ def named_groups(column: Column, parts: Parts) -> Units:
 
 
 def rows_or_copies(
-    fields: Sequence[Field], y: np.ndarray, sets: np.ndarray, are_copies: bool, parts: Parts
+    fields: Sequence[Field], y: np.ndarray, sets: np.ndarray, are_copies: bool, processes: Processes
 ) -> Units:
     """Return the rows, or else the `sets` of equal rows."""
     if not are_copies:
         return Units(np.arange(len(y)), "rows")
     examples = examples_of(sets)
-    if parts.sum_by_key(lambda: set_hashes(fields, y, examples), 1 + 0 * examples).max() > 1:
+    if processes.sum_by_key(lambda: set_hashes(fields, y, examples), 1 + 0 * examples).max() > 1:
         raise ValueError(
             "Several processes hold the same rows, as exact copies. Remove the copies, or deal "
             "each row and its copies to one process. If they are no copies, pass "
@@ -68,7 +68,7 @@ def find_units(
     sets: np.ndarray,
     group: Column | None,
     options: TableOptions,
-    parts: Parts,
+    processes: Processes,
 ) -> tuple[Units, tuple[str, ...], list[str]]:
     """Return the units, the columns of subjects that recur among them, and notices.
 
@@ -77,18 +77,18 @@ def find_units(
     """
     verdict = "copies" if options.copies == "grouped" else "independent"
     if group is not None:
-        units = named_groups(group, parts)
+        units = named_groups(group, processes)
     else:
-        verdict = judge(used, y, sets, parts) if options.copies == "auto" else verdict
-        units = rows_or_copies(used, y, sets, verdict == "copies", parts)
+        verdict = judge(used, y, sets, processes) if options.copies == "auto" else verdict
+        units = rows_or_copies(used, y, sets, verdict == "copies", processes)
     subjects = [
         field
         for field in everything
-        if names_subjects(field.name) and has_repeating_subjects(field, units.groups, parts)
+        if names_subjects(field.name) and has_repeating_subjects(field, units.groups, processes)
     ]
     if group is None:
-        parts.together(lambda: _refuse_unexplained(subjects))
-    n_distinct, n_rows = np.sum(parts.gather([int(sets.max()) + 1, len(y)]), 0)
+        processes.together(lambda: _refuse_unexplained(subjects))
+    n_distinct, n_rows = np.sum(processes.gather([int(sets.max()) + 1, len(y)]), 0)
     equal = f"only {n_distinct:,} of its {n_rows:,} rows are distinct"
     if verdict == "unclear":
         raise ValueError(

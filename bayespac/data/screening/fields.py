@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayespac._runtime.processes import Parts
+from bayespac._runtime.processes import Processes
 from bayespac._runtime.threads import map_columns
 from bayespac.data.columns.column import Column
 from bayespac.data.columns.schema import Field, Hint, read_fields, why_useless
 from bayespac.data.columns.table import Table
-from bayespac.data.encoder.codings import NumberRule
+from bayespac.data.encoder.codings import NumberCoding
 from bayespac.data.encoder.encoder import Encoder
 from bayespac.data.groups.copies import equal_rows
 from bayespac.data.options import TableOptions
@@ -19,7 +19,11 @@ from bayespac.text.spelling import option, quote
 
 
 def usable_fields(
-    table: Table, columns: Mapping[str, Column], y: np.ndarray, options: TableOptions, parts: Parts
+    table: Table,
+    columns: Mapping[str, Column],
+    y: np.ndarray,
+    options: TableOptions,
+    processes: Processes,
 ) -> tuple[list[Field], list[Field], np.ndarray, list[str]]:
     """Read every column, and leave out those that are empty or only tell rows apart.
 
@@ -28,7 +32,9 @@ def usable_fields(
     """
     kept = {table.find(column, "keep") for column in options.keep or ()}
     hints = {name: Hint(options.missing_in(name), as_given=name in kept) for name in columns}
-    everything = parts.together(lambda: read_fields(columns, hints, options, table.doubts_points))
+    everything = processes.together(
+        lambda: read_fields(columns, hints, options, table.doubts_points)
+    )
     found = zip(columns, map_columns(why_useless, everything, len(y)), strict=True)
     reasons = {name: reason for name, reason in found if reason}
     fields = [field for field in everything if field.name not in reasons]
@@ -38,7 +44,7 @@ def usable_fields(
             "it numbers the rows, which can give the label away. If it is a measurement, pass "
             + option("keep", name, in_list=True)
         )
-    reasons = dict(parts.joined(list(reasons.items())))
+    reasons = dict(processes.joined(list(reasons.items())))
     notices = [
         f"Left out column {quote(name)}: {reasons[name]}." for name in columns if name in reasons
     ]
@@ -46,7 +52,7 @@ def usable_fields(
     if not used:
         raise ValueError(" ".join(["No column is left to learn from.", *notices[:5]]))
     sets = sets if len(used) == len(fields) else equal_rows(used, y)
-    return _agreed(used, parts), everything, sets, notices
+    return _agreed(used, processes), everything, sets, notices
 
 
 def fields_like(
@@ -55,24 +61,24 @@ def fields_like(
     """Read the columns that an encoder uses, as the kinds that it has for them."""
     positions = encoder.positions(table)
     chosen, hints = {}, {}
-    for rule in encoder.rules:
-        chosen[rule.column] = replace(
-            columns[table.names[positions[rule.column]]], name=rule.column
+    for coding in encoder.codings:
+        chosen[coding.column] = replace(
+            columns[table.names[positions[coding.column]]], name=coding.column
         )
-        as_given = isinstance(rule, NumberRule) and rule.extent is None
-        hints[rule.column] = Hint(rule.notation.missing, as_given, rule.kind)
+        as_given = isinstance(coding, NumberCoding) and coding.extent is None
+        hints[coding.column] = Hint(coding.notation.missing, as_given, coding.kind)
     return read_fields(chosen, hints, options, table.doubts_points)
 
 
-def _agreed(fields: list[Field], parts: Parts) -> list[Field]:
+def _agreed(fields: list[Field], processes: Processes) -> list[Field]:
     """Give each column the one notation that the processes' rows show."""
-    if not parts.is_spread:
+    if not processes.is_spread:
         return fields
     own = [
         (f.kind, f.notation.convention, f.notation.currency, f.notation.separators) for f in fields
     ]
     agreed = []
-    for field, *found in zip(fields, *parts.gather(own), strict=True):
+    for field, *found in zip(fields, *processes.gather(own), strict=True):
         kinds, conventions, currencies, separators = map(set, zip(*found, strict=True))
         if any(len(choices - {""}) > 1 for choices in (kinds, conventions, currencies)):
             raise ValueError(

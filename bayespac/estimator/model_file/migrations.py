@@ -21,7 +21,7 @@ def _from_2(saved: Description) -> Description:
     are_copies = saved["ledger"]["grouping"] == "copies"
     return saved | {
         "encoder": saved["encoder"]
-        | {"labels": [], "rules": list(map(_rule_from_2, saved["encoder"]["rules"]))},
+        | {"labels": [], "codings": list(map(_rule_from_2, saved["encoder"]["rules"]))},
         "settings": saved["settings"] | {"copies": "grouped" if are_copies else "auto"},
         "ledger": saved["ledger"] | {"ungrouped": []},
         "class_order": [],

@@ -26,8 +26,8 @@ from bayespac.data.encoder.encoder import Encoder
 from bayespac.estimator.fitted import Fitted
 from bayespac.estimator.model_file.migrations import migrate
 from bayespac.estimator.settings import Settings
-from bayespac.model.builtin.linear import LinearFamily
-from bayespac.model.custom.function import CustomFamily, name_of
+from bayespac.model.builtin.linear import LinearModel
+from bayespac.model.custom.function import CustomModel, name_of
 from bayespac.model.custom.layout import Layout
 from bayespac.model.ensemble import Ensemble
 from bayespac.model.interface import Family
@@ -118,11 +118,11 @@ def _netcdf_name(name: str) -> str:
 
 def _describe(fitted: Fitted) -> dict[str, Any]:
     family = fitted.draws.family
-    if isinstance(family, CustomFamily):
+    if isinstance(family, CustomModel):
         kept = ("latents", "has_proper_prior", "signature")
         model = {"name": name_of(family.function), **{key: getattr(family, key) for key in kept}}
     else:
-        assert isinstance(family, LinearFamily)
+        assert isinstance(family, LinearModel)
         model = asdict(family)
     return {
         "written_by": __version__,
@@ -183,13 +183,13 @@ def _family(saved: dict[str, Any], model: Callable[..., Any] | None, layout: Lay
     if "name" not in saved:
         if model is not None:
             raise ValueError("it holds the built-in model, not the one given. Leave the model out.")
-        return LinearFamily(**saved)
+        return LinearModel(**saved)
     if model is None:
         raise ValueError(
             f"it was fitted with the model {saved['name']!r}, and stores no code. Pass that "
             "function again, with model= in Python or --model on the command line."
         )
-    return CustomFamily(
+    return CustomModel(
         function=model,
         layout=layout,
         latents=tuple((name, tuple(shape)) for name, shape in saved["latents"]),

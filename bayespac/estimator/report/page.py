@@ -14,7 +14,7 @@ from bayespac.estimator.report.plot_coefficients import plot_coefficients
 from bayespac.estimator.report.style import Plot
 from bayespac.estimator.report.tables import summary, summary_blocks
 from bayespac.inference.health import LEAST_ESS, MOST_R_HAT
-from bayespac.model.custom.function import CustomFamily, name_of
+from bayespac.model.custom.function import CustomModel, name_of
 from bayespac.text import confidence, percent_up
 from bayespac.text.document import (
     Block,
@@ -91,7 +91,7 @@ def _picture(figure: Plot, description: str) -> str:
 def _subject(fitted: Fitted) -> Paragraph:
     family = fitted.draws.family
     model = f"Bayesian {'logistic' if len(fitted.classes) == 2 else 'softmax'} regression"
-    if isinstance(family, CustomFamily):
+    if isinstance(family, CustomModel):
         model = f"The NumPyro model {quote(name_of(family.function))}"
     return Paragraph(
         f"{model}, fitted to {fitted.certificate.n_rows:,} rows and "
@@ -142,7 +142,7 @@ def _diagnostics(cert: Certificate) -> list[Block]:
 
 
 def _verification(fitted: Fitted) -> str:
-    code = " --model FILE.py:NAME" * isinstance(fitted.draws.family, CustomFamily)
+    code = " --model FILE.py:NAME" * isinstance(fitted.draws.family, CustomModel)
     before = "Ask for the saved model and the table that it was fitted to, and run:"
     after = (
         "It rebuilds the split, counts the errors again and recomputes the three main bounds. "
@@ -156,7 +156,7 @@ def _verification(fitted: Fitted) -> str:
 
 def _provenance(fitted: Fitted) -> list[Block]:
     settings = fitted.settings.as_parameters()
-    if isinstance(fitted.draws.family, CustomFamily):
+    if isinstance(fitted.draws.family, CustomModel):
         del settings["prior_scale"], settings["fit_intercept"]
     shown = [f"{name}={value!r}" for name, value in settings.items()]
     versions = [f"bayespac {__version__}", f"Python {platform.python_version()}"]

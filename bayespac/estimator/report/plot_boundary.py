@@ -21,7 +21,7 @@ from bayespac.estimator.report.style import (
     new_plot,
     percent_ticks,
 )
-from bayespac.model.builtin.linear import LinearFamily
+from bayespac.model.builtin.linear import LinearModel
 from bayespac.text.spelling import find_column, listing, quote
 
 _SIDE, _DRAWS, _MOST_POINTS, _MOST_KEYS = 96, 20, 2000, 16
@@ -81,7 +81,7 @@ def plot_boundary(
         right.set(title="Draws that disagree with the vote")
         for axes in (left, right):
             axes.set_xlabel(drawable(features[0].name))
-        dates = {rule.column for rule in fitted.encoder.rules if rule.kind == "date"}
+        dates = {coding.column for coding in fitted.encoder.codings if coding.kind == "date"}
         for axis, feature in zip((left.xaxis, left.yaxis), features, strict=True):
             if feature.column in dates:  # the encoder and matplotlib both count days from 1970
                 axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
@@ -103,7 +103,7 @@ def _pair(fitted: Fitted, columns: Sequence[str | int] | None) -> list[int]:
             "Try plot_coefficients()."
         )
     if columns is None:
-        if not isinstance(fitted.draws.family, LinearFamily):
+        if not isinstance(fitted.draws.family, LinearModel):
             return list(numbers.values())[:2]
         positions = {encoder.features[j].name: j for j in numbers.values()}
         labels = fitted.posterior.labels()

@@ -7,7 +7,7 @@ import numpy as np
 from bayespac.estimator.fitted import Fitted
 from bayespac.estimator.report.style import GREY, Plot, colour, drawable, new_plot
 from bayespac.estimator.report.tables import tails
-from bayespac.model.builtin.linear import LinearFamily
+from bayespac.model.builtin.linear import LinearModel
 
 _MOST_LINES = 500
 
@@ -22,7 +22,7 @@ def plot_coefficients(fitted: Fitted, prob: float, most: int) -> Plot:
     levels = tails(prob)
     if not (isinstance(most, Integral) and 1 <= most <= _MOST_LINES):
         raise ValueError(f"Got most={most!r}, but it must be a whole number, 1 to {_MOST_LINES}.")
-    is_built_in = isinstance(fitted.draws.family, LinearFamily)
+    is_built_in = isinstance(fitted.draws.family, LinearModel)
     labels, draws = fitted.posterior.labels(), fitted.posterior.quantities()
     eligible = [j for j in by_clarity(draws) if labels[j][0] == "coef" or not is_built_in]
     chosen = sorted(eligible[:most])

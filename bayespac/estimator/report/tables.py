@@ -10,7 +10,7 @@ from bayespac.certificate import ATTEMPT_SHARES, Rule
 from bayespac.certificate.accountant import Ledger
 from bayespac.estimator.fitted import Fitted
 from bayespac.inference.sampling.diagnostics import mixing
-from bayespac.model.builtin.linear import LinearFamily
+from bayespac.model.builtin.linear import LinearModel
 from bayespac.text import rounded_up
 from bayespac.text.document import Block, Details, Grid, Paragraph, to_html, to_text
 from bayespac.text.spelling import counted
@@ -45,7 +45,7 @@ def summary(fitted: Fitted, prob: float) -> pd.DataFrame:
     columns |= {"lower": lower, "upper": upper}
     labels = fitted.posterior.labels()
     caption = f"Posterior means, with {100 * prob:g}% equal-tailed intervals."
-    if not isinstance(fitted.draws.family, LinearFamily):
+    if not isinstance(fitted.draws.family, LinearModel):
         names = [f"{site}[{', '.join(index)}]" if index else site for site, index in labels]
         table = Captioned(columns | mixing(draws)._asdict(), index=pd.Index(names, name="name"))
         table.attrs["caption"] = caption

@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 
 from bayespac._runtime.jax_threads import in_lanes, interruptibly
 from bayespac.inference.density import Whitened
-from bayespac.inference.sampling.nuts import Position, Steps, Transition, advance
+from bayespac.inference.sampling.nuts import Position, StepSettings, Transition, advance
 from bayespac.inference.sampling.plan import Kernel
 
 # Row-by-weight products between two returns to Python, where progress shows and Ctrl-C is seen.
@@ -130,7 +130,9 @@ class Chains:
             seeds[:count, own] = rng.integers(2**32, size=(count, half, 2), dtype=np.uint32)
         padded_betas = np.zeros(self._room, np.float32)
         padded_betas[:count] = betas
-        steps = Steps(np.float32(kernel.step_size), kernel.depth, np.float32(kernel.largest_kick))
+        steps = StepSettings(
+            np.float32(kernel.step_size), kernel.depth, np.float32(kernel.largest_kick)
+        )
         moved = advance(self.target.remainder, start, momenta, seeds, steps, padded_betas, count)
         end, record = jax.tree.map(np.asarray, moved)
         record = Transition(*(field[:count].swapaxes(0, 1).copy() for field in record))

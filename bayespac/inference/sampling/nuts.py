@@ -26,7 +26,7 @@ class Position(NamedTuple):
     gradient: Values  # of the remainder
 
 
-class Steps(NamedTuple):
+class StepSettings(NamedTuple):
     size: Values
     depth: Values  # of the deepest tree
     largest_kick: Values  # that a step may give the momentum
@@ -58,7 +58,7 @@ class _Leaf(NamedTuple):
 
 def transition(
     remainder: Remainder,
-    steps: Steps,
+    steps: StepSettings,
     beta: Array,
     position: Position,
     momentum: Array,
@@ -118,7 +118,7 @@ def advance(
     positions: Position,
     momenta: Array,
     seeds: Array,
-    steps: Steps,
+    steps: StepSettings,
     betas: Array,
     count: Array,
 ) -> tuple[Position, Transition]:

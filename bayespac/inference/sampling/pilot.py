@@ -15,7 +15,7 @@ from bayespac.inference.gaussian.distribution import DenseRoot
 from bayespac.inference.gaussian.low_rank import match_variances
 from bayespac.inference.sampling.chains import Chains
 from bayespac.inference.sampling.nuts import Transition
-from bayespac.inference.sampling.plan import LOWEST_RUNG, Kernel, Plan
+from bayespac.inference.sampling.plan import FINEST, Kernel, SamplingPlan
 
 _CANDIDATES = 32
 _LEAST_ACCEPTANCE = 0.65
@@ -28,7 +28,7 @@ _DRAWS_PER_AUTOCORRELATION_TIME = 240
 _USUAL_DRAWS, _CHEAP_WORK, _WORK_PER_REPORTED_WEIGHT = 1024, 5e5, 2000
 _MOST_UNKEPT_GRADIENTS = 2**15  # of a chain, in annealing and again in burn-in
 _SLOW = 4.0  # an autocorrelation time at which other coordinates are worth a try
-_FEWEST_STINTS, _MOST_STINTS = 8, 32
+_FEWEST_WINDOWS, _MOST_WINDOWS = 8, 32
 
 
 class _Trial(NamedTuple):
@@ -39,7 +39,7 @@ class _Trial(NamedTuple):
     n_weights: int
 
 
-def make_plan(target: Whitened, rng: np.random.Generator, n_chains: int) -> Plan:
+def make_plan(target: Whitened, rng: np.random.Generator, n_chains: int) -> SamplingPlan:
     chains = Chains(target, rng, n_chains, _CANDIDATES)
     annealing = _annealing_steps(chains.log_weights)
     best = first = _try_kernels(chains, Kernel(0), rng)
@@ -50,11 +50,11 @@ def make_plan(target: Whitened, rng: np.random.Generator, n_chains: int) -> Plan
         refit = match_moments if is_dense else match_variances
         wider = target.density.whiten(refit(target.q, first.z))
         chains.move_to(wider)
-        second = _try_kernels(chains, Kernel(max(first.kernel.rung - 1, 0)), rng)
+        second = _try_kernels(chains, Kernel(max(first.kernel.refinement - 1, 0)), rng)
         if second.time * second.steps < first.time * first.steps:
             best, metric = second, wider
     annealing_kernel = replace(first.kernel, extra_depth=0)
-    plan = Plan(
+    plan = SamplingPlan(
         chains=n_chains,
         candidates=_CANDIDATES,
         annealing=min(annealing, _MOST_UNKEPT_GRADIENTS >> annealing_kernel.depth),
@@ -67,31 +67,33 @@ def make_plan(target: Whitened, rng: np.random.Generator, n_chains: int) -> Plan
     rows = target.density.problem.rows
     work = len(rows.X) * rows.model.size * best.steps + _WORK_PER_REPORTED_WEIGHT * best.n_weights
     generous = _USUAL_DRAWS * min(1.0, _CHEAP_WORK / work) * min(1.0, 16 / n_chains)
-    return plan.lasting(max(_DRAWS_PER_AUTOCORRELATION_TIME * best.time, generous), best.n_weights)
+    return plan.with_draws(
+        max(_DRAWS_PER_AUTOCORRELATION_TIME * best.time, generous), best.n_weights
+    )
 
 
 def _try_kernels(chains: Chains, kernel: Kernel, rng: np.random.Generator) -> _Trial:
     """Go down the ladder to the coarsest step that is safe, and measure how fast it mixes."""
-    target, stint = chains.target, max(4, 64 // chains.count)
+    target, window = chains.target, max(4, 64 // chains.count)
     most_error = _MOST_ENERGY_ERROR
     if target.density.problem.is_log_concave:  # elsewhere, capped kicks could hide a funnel
         kernel, most_error = replace(kernel, typical_force=chains.typical_force), _MOST_CAPPED_ERROR
     records: list[Transition] = []
-    needed = _FEWEST_STINTS
+    needed = _FEWEST_WINDOWS
     while len(records) < needed:
-        records.append(chains.run(kernel, stint))
+        records.append(chains.run(kernel, window))
         rates = [record.acceptance_rate.mean() for record in records]
         # A tree of one step either moves or stays put, which makes rejections dearer.
         is_accurate = np.mean(rates) >= (0.85 if kernel.depth == 1 else _LEAST_ACCEPTANCE)
         is_safe = records[-1].max_energy_error.max() <= most_error
-        if not (is_accurate and is_safe) and kernel.rung < LOWEST_RUNG:
+        if not (is_accurate and is_safe) and kernel.refinement < FINEST:
             kernel, records = kernel.finer(2 if rates[-1] < 0.3 else 1), []
         elif len(records) == needed:
             z = np.concatenate([record.z for record in records], axis=1)
             sampled = target.q.points(z)
             weights = target.density.problem.coordinates.lift(sampled, rng)
             time = _autocorrelation_time(weights)
-            needed = min(max(needed, math.ceil(16 * time / stint)), _MOST_STINTS)
+            needed = min(max(needed, math.ceil(16 * time / window)), _MOST_WINDOWS)
     # Where the posterior is wider than q, trajectories need longer to cross it.
     widening = np.sqrt(np.max(sampled.var((0, 1)) / target.q.root.variances()))
     kernel = replace(kernel, extra_depth=int(np.log2(max(widening, 1.0))))

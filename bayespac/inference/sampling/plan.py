@@ -6,52 +6,61 @@ from dataclasses import dataclass, replace
 from bayespac.inference.density import Whitened
 from bayespac.inference.sampling.nuts import MAX_DEPTH
 
-LOWEST_RUNG = 2 * MAX_DEPTH - 2
-_FEWEST_DRAWS, _MOST_DRAWS = 320, 8192  # per chain
+FINEST = 2 * MAX_DEPTH - 2  # refinement
+USUAL_CHAINS, FEWEST_DRAWS = 16, 320  # the fewest that "auto" gives; draws are for each chain
+_MOST_DRAWS, _DRAWS_MULTIPLE = 8192, 64
 _LEAST_ESS = 1600
 _MOST_GRADIENTS = 2**17  # per chain
 _MOST_STORED_VALUES = 6e7
-_FEWEST_CHAINS = 16
+_ROOM_TO_LENGTHEN = 4  # times the fewest draws must still fit in memory
+_OUT_OF_REACH = 4  # times the most draws that can be afforded
+_QUARTER_ORBIT, _THIRD_ORBIT = math.pi / 2, 2.1
+# Turning back from a wall takes a kick of about 4. A larger one only wrecks the energy.
+_LEAST_KICK_CAP, _USUAL_KICKS_IN_CAP = 5.0, 2.5
 
 
 def chains_for(batch: int, n_weights: int) -> int:
     """Return how many chains fill a device of this batch and leave room for a longer run."""
-    room = int(_MOST_STORED_VALUES / (4 * _FEWEST_DRAWS * n_weights))
-    return 1 << (max(min(batch, room), _FEWEST_CHAINS).bit_length() - 1)
+    room = int(_MOST_STORED_VALUES / (_ROOM_TO_LENGTHEN * FEWEST_DRAWS * n_weights))
+    return 1 << (max(min(batch, room), USUAL_CHAINS).bit_length() - 1)
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """A rung on a ladder of step sizes and caps on tree depth.
+    """One of a sequence of ever finer step sizes, each with a cap on tree depth.
 
-    On each rung a full tree moves a quarter or a third of an orbit of the whitening Gaussian. If
-    the posterior is that Gaussian, a quarter orbit gives an independent draw.
+    A full tree always moves a quarter or a third of an orbit of the whitening Gaussian. If the
+    posterior is that Gaussian, a quarter orbit gives an independent draw.
     """
 
-    rung: int
+    refinement: int  # two more halve the step
     extra_depth: int = 0
     typical_force: float = math.inf  # the remainder's usual gradient norm
 
     @property
     def step_size(self) -> float:
-        return (math.pi / 2 if self.rung % 2 == 0 else 2.1) / 2 ** ((self.rung + 1) // 2)
+        arc = _THIRD_ORBIT if self.refinement % 2 else _QUARTER_ORBIT
+        return arc / 2 ** ((self.refinement + 1) // 2)
 
     @property
     def depth(self) -> int:
         """A cap saves time because chains in a batch wait for the deepest tree."""
-        return min((self.rung + 3) // 2 + self.extra_depth, MAX_DEPTH)
+        return min((self.refinement + 3) // 2 + self.extra_depth, MAX_DEPTH)
+
+    @property
+    def usual_steps(self) -> int:
+        return 2 ** (self.depth - self.extra_depth)
 
     @property
     def largest_kick(self) -> float:
-        """Turning back from a wall takes a kick of about 4. A larger one only wrecks the energy."""
-        return max(5.0, 2.5 * self.step_size * self.typical_force)
+        return max(_LEAST_KICK_CAP, _USUAL_KICKS_IN_CAP * self.step_size * self.typical_force)
 
-    def finer(self, rungs: int) -> "Kernel":
-        return replace(self, rung=min(self.rung + rungs, LOWEST_RUNG))
+    def finer(self, by: int) -> "Kernel":
+        return replace(self, refinement=min(self.refinement + by, FINEST))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class SamplingPlan:
     chains: int
     candidates: int  # draws from q that each start is picked from
     annealing: int  # transitions on the way from q to the posterior
@@ -61,11 +70,11 @@ class Plan:
     burn_in: int
     draws: int
 
-    def lasting(self, draws: float, n_weights: int) -> "Plan":
+    def with_draws(self, draws: float, n_weights: int) -> "SamplingPlan":
         """Return the plan with about this many draws, within the limits on time and memory."""
-        affordable = _MOST_GRADIENTS >> (self.kernel.depth - self.kernel.extra_depth)
+        affordable = _MOST_GRADIENTS // self.kernel.usual_steps
         most = min(affordable, _MOST_STORED_VALUES / (n_weights * self.chains), _MOST_DRAWS)
-        if not self.draws and draws > 4 * most:  # out of reach, as with several modes: look first
+        if not self.draws and draws > _OUT_OF_REACH * most:  # as with several modes: look first
             draws = 0
-        draws = max(min(draws, most), _FEWEST_DRAWS, _LEAST_ESS / self.chains)
-        return replace(self, draws=64 * math.ceil(draws / 64))
+        draws = max(min(draws, most), FEWEST_DRAWS, _LEAST_ESS / self.chains)
+        return replace(self, draws=_DRAWS_MULTIPLE * math.ceil(draws / _DRAWS_MULTIPLE))

@@ -14,7 +14,7 @@ from bayespac.inference.sampling.chains import Chains
 from bayespac.inference.sampling.diagnostics import mixing
 from bayespac.inference.sampling.nuts import Transition
 from bayespac.inference.sampling.pilot import make_plan
-from bayespac.inference.sampling.plan import Plan
+from bayespac.inference.sampling.plan import SamplingPlan
 from bayespac.model.posterior import Posterior
 
 PREDICTING_DRAWS = 1024
@@ -62,7 +62,7 @@ def sample(
     progress.begin("Tuning NUTS")
     plan = make_plan(target, rng, chains)
 
-    def attempt(plan: Plan, number: int, stage: str) -> Sample:
+    def attempt(plan: SamplingPlan, number: int, stage: str) -> Sample:
         plan = replace(plan, draws=draws or plan.draws)
         progress.begin(stage, plan.burn_in + plan.draws)
         result = run(target, rng, plan, progress.advance)
@@ -81,7 +81,7 @@ def sample(
 def run(
     target: Whitened,
     rng: np.random.Generator,
-    plan: Plan,
+    plan: SamplingPlan,
     advanced: Callable[[int], None] | None = None,
 ) -> Run:
     """Carry out a plan with fresh chains. Nothing that they do changes it."""
@@ -101,7 +101,7 @@ def run(
 def _digest(
     target: Whitened,
     rng: np.random.Generator,
-    plan: Plan,
+    plan: SamplingPlan,
     result: Run,
     describe: Callable[[np.ndarray], Posterior],
     attempt: int,
@@ -142,14 +142,14 @@ def _digest(
     return Sample(posterior, health, weights, result.log_t[:, kept], result.log_start_weights)
 
 
-def _more_careful(plan: Plan, failed: Sample) -> Plan:
+def _more_careful(plan: SamplingPlan, failed: Sample) -> SamplingPlan:
     health = failed.health
     if health.divergences:
         plan = replace(plan, kernel=plan.kernel.finer(3 if health.divergences > 8 else 2))
     elif failed.posterior.stats["acceptance_rate"].mean() < 0.85:
         plan = replace(plan, kernel=plan.kernel.finer(1))
     if health.r_hat > _HOPELESS_R_HAT:
-        return plan.lasting(0, failed.weights.shape[-1])  # length cannot join separate modes
+        return plan.with_draws(0, failed.weights.shape[-1])  # length cannot join separate modes
     # Both R-hat - 1 and 1 / ESS fall in proportion to the length. Aim well inside the limits.
     shortfall = max(1.0, (health.r_hat - 1) / 0.004, 2500 / min(health.ess_bulk, health.ess_tail))
-    return plan.lasting(plan.draws * min(shortfall, 6.0), failed.weights.shape[-1])
+    return plan.with_draws(plan.draws * min(shortfall, 6.0), failed.weights.shape[-1])

@@ -13,26 +13,26 @@ import numpy as np
 from bayespac._runtime import cluster
 from bayespac.data.dataset import Dataset
 from bayespac.data.encoder.encoder import Feature
-from bayespac.model.builtin.linear import LinearFamily
+from bayespac.model.builtin.linear import LinearModel
 from bayespac.model.posterior import Posterior
 
 
 @dataclass(frozen=True)
-class Contrasts:
-    family: LinearFamily
+class CoefficientMap:
+    family: LinearModel
     features: tuple[Feature, ...]
     classes: list[str]
     baselines: dict[str, int]  # the level that each categorical column's others are against
     shown: list[int]  # all features but those, and levels that no row has
 
     @classmethod
-    def of(cls, data: Dataset, family: LinearFamily) -> "Contrasts":
+    def of(cls, data: Dataset, family: LinearModel) -> "CoefficientMap":
         features = data.encoder.features
         levels = [j for j, feature in enumerate(features) if feature.kind in ("level", "pooled")]
         counts = np.zeros(len(features))
         counts[levels] = [data.X[:, j].sum() for j in levels]
         counts = cluster.total(counts)
-        ordered = {r.column for r in data.encoder.rules if r.kind == "category" and r.ordered}
+        ordered = {r.column for r in data.encoder.codings if r.kind == "category" and r.ordered}
 
         def precedence(j: int) -> tuple[float, int]:
             return min(counts[j], 1) if features[j].column in ordered else counts[j], -j

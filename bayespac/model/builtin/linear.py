@@ -42,7 +42,7 @@ def linear_classifier(
 
 
 @dataclass(frozen=True, kw_only=True)
-class LinearFamily:
+class LinearModel:
     """`linear_classifier`, padded so that tables of about one shape share a compilation.
 
     Weights are shaped (scores, features + intercept), flattened. With `standardise`,

@@ -64,7 +64,7 @@ class PinnedModel(FlatModel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CustomFamily:
+class CustomModel:
     """`signature` is what the model computed at fixed probes when it was fitted."""
 
     function: Callable[..., Any]
@@ -76,7 +76,7 @@ class CustomFamily:
     @classmethod
     def of(
         cls, function: Callable[..., Any], layout: Layout, plain: FlatModel, has_proper_prior: bool
-    ) -> "CustomFamily":
+    ) -> "CustomModel":
         """Pin the model as it computes now."""
         family = cls(
             function=function,

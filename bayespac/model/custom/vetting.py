@@ -14,7 +14,7 @@ from bayespac._runtime.jax_threads import check_not_forked
 from bayespac._runtime.programs import ModelStep
 from bayespac.data.limits import MAX_WEIGHTS
 from bayespac.model.calling import in_standard_form, name_of
-from bayespac.model.custom.function import CustomFamily
+from bayespac.model.custom.function import CustomModel
 from bayespac.model.custom.layout import Layout
 from bayespac.model.custom.sketch import sketch
 from bayespac.model.flat import FlatModel, Latents, log_density_of
@@ -34,7 +34,7 @@ def vet(
     y: np.ndarray,
     *,
     needs_fixed_prior: bool,
-) -> CustomFamily:
+) -> CustomModel:
     """Try the model on some of the rows and return it as a family, or raise a ValueError."""
     if not callable(function):
         raise ValueError(f"Got model={function!r}, but it must be a function model(X, y=None).")
@@ -60,7 +60,7 @@ def vet(
         _check_independence(model, some_X, some_y, needs_fixed_prior)
         if cluster.is_distributed():
             _check_rows_are_separable(model, some_X, some_y)
-        family = CustomFamily.of(function, layout, model, has_proper_prior=not improper)
+        family = CustomModel.of(function, layout, model, has_proper_prior=not improper)
         _check_every_row(family.flat, X, y)
     return family
 
