@@ -68,17 +68,17 @@ def gradient_rate(folder: Path) -> None:
     import jax
 
     from bayespac.data.dataset import prepare
+    from bayespac.estimator.settings import DEFAULTS
     from bayespac.inference.approximate import approximate
+    from bayespac.inference.density import whiten
     from bayespac.inference.sampling.chains import Chains
     from bayespac.inference.sampling.plan import Kernel
-    from bayespac.model.builtin.linear import LinearModel
+    from bayespac.model.kinds import recipe_for
 
     data = prepare(*tables.load("adult", folder))
-    settings = {"prior_scale": 2.5, "fit_intercept": True, "standardise": True}
-    family = LinearModel(n_features=data.X.shape[1], n_classes=2, **settings)
-    rng = np.random.default_rng(0)
-    density, q = approximate(family, data.X, data.y, rng)
-    chains = Chains(density.whiten(q), rng, density.batch, 1)
+    model, rng = recipe_for(None, DEFAULTS).build(data), np.random.default_rng(0)
+    density = model.density(model.prepare(data.matrix, data.y))
+    chains = Chains(whiten(density, approximate(density, rng)), rng, density.placement.batch, 1)
     seconds = min(timeit.repeat(lambda: chains.run(Kernel(2), 64), number=1, repeat=4))
     ours = 4 * len(data.y) * density.size * chains.count * 64 * 3 / seconds / 1e9
     square, product = jax.numpy.ones((2048, 2048)), jax.jit(jax.numpy.matmul)

@@ -38,28 +38,21 @@ def diagnose(draws: np.ndarray) -> tuple[float, float]:
 def regression(X: Any, y: np.ndarray) -> tuple[peers.Regression, Any]:
     """Return bayespac's default posterior as a plain regression, and the map to its contrasts."""
     from bayespac.data.dataset import prepare
+    from bayespac.data.limits import count_scores
     from bayespac.model.builtin.coefficient_map import CoefficientMap
-    from bayespac.model.builtin.linear import LinearModel
 
     data = prepare(X, y)
     centre, sd = data.X.mean(0), data.X.std(0)
     unit = np.where(np.isin(data.X, (0, 1)).all(0) | (sd == 0), 1, sd)
-    family = LinearModel(
-        n_features=len(sd),
-        n_classes=len(data.classes),
-        prior_scale=2.5,
-        fit_intercept=True,
-        standardise=True,
-    )
     design = np.column_stack([(data.X - centre) / unit, np.ones(len(y))])
 
     def contrasts(weights: np.ndarray) -> np.ndarray:
         w = weights[..., :-1] / unit
         encoded = np.concatenate([w, (weights[..., -1] - w @ centre)[..., None]], axis=-1)
-        return CoefficientMap.of(data, family)(encoded.reshape(*w.shape[:2], -1)).quantities()
+        return CoefficientMap.of(data, True)(encoded.reshape(*w.shape[:2], -1)).quantities()
 
     sds = np.append(np.full(len(sd), 2.5), 5.0)
-    return peers.Regression(design, data.y, sds, family.n_scores), contrasts
+    return peers.Regression(design, data.y, sds, count_scores(len(data.classes))), contrasts
 
 
 def measure(sampler: str, table: str, folder: Path, parent: Connection) -> None:

@@ -27,7 +27,7 @@ def shuffle(X: Any, y: np.ndarray, seed: int) -> list[float]:
     """Return bound and test error for Gibbs, vote, guarded and hold-out, then two plain bounds."""
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, random_state=seed)
     clf = BayesPACClassifier().fit(X, y)
-    cert, risks, ledger = clf.certificate_, clf.risks(X_test, y_test), clf._fitted.ledger
+    cert, risks, certified = clf.certificate_, clf.risks(X_test, y_test), clf._fitted.certified
     figures = []
     for rule in ("gibbs", "vote", "guarded"):
         figures += [getattr(cert, rule).bound, getattr(risks, rule)]
@@ -36,9 +36,10 @@ def shuffle(X: Any, y: np.ndarray, seed: int) -> list[float]:
     errors = int(np.sum(blind.predict(X_held) != y_held))
     figures += [bounds.clopper_pearson(errors, len(y_held), 0.05), 1 - blind.score(X_test, y_test)]
     # PAC-Bayes-kl and its pair form, with the Gaussian alone as reference and the same shares.
-    tally, plain = ledger.overall, ledger.pair_complexity
-    gibbs = bounds.pac_bayes_kl(tally.gibbs, plain, tally.count, cert.gibbs.delta)
-    vote = 1.5 * bounds.pac_bayes_kl(tally.pair_loss, 2 * plain, tally.count, cert.vote.delta)
+    means, plain = certified.tallies[0].means, certified.complexity.paired
+    pair_loss = (3 * means["gibbs"] - 2 * means["cross_tandem"]) / 1.5
+    gibbs = bounds.pac_bayes_kl(means["gibbs"], plain, cert.n_bound, cert.gibbs.delta)
+    vote = 1.5 * bounds.pac_bayes_kl(pair_loss, 2 * plain, cert.n_bound, cert.vote.delta)
     return [*figures, gibbs, min(vote, 1)]
 
 

@@ -119,8 +119,9 @@ def fit(X: Any, y: np.ndarray, settings: dict[str, Any]) -> Any:
 
 def trial(task: tuple[Population, int]) -> list[bool]:
     """Fit one sample. Say if a bound fails: at each δ, then with no complexity. Last: refused."""
-    from bayespac.certificate.accountant import Tally
-    from bayespac.certificate.rules import row_losses
+    from bayespac.certificate.accountant import account
+    from bayespac.certificate.losses import row_losses
+    from bayespac.certificate.tally import mean_losses
 
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
@@ -136,17 +137,17 @@ def trial(task: tuple[Population, int]) -> list[bool]:
         return [False] * 2 * len(DELTAS) + [True]
     everyone = as_table(population, X, units)
     encoded = fitted.encoder.transform(everyone)[0]
-    losses = row_losses(fitted.draws, fitted.panel, encoded, y.astype(int))
-    truth = Tally.of(losses, units, slice(None))
-    # δ affects nothing before the ledger, so one fit serves every δ.
-    ledgers = fitted.ledger, replace(fitted.ledger, complexity=0.0, pair_complexity=0.0)
+    truth = mean_losses(row_losses(fitted.predictor, encoded, y.astype(int)), units)
+    # δ affects nothing before the accountant, so one fit serves every δ.
+    certified = fitted.certified
+    scheme, tallies, paid = certified.certificate.scheme, certified.tallies, certified.complexity
     return [
         any(
-            c.bound < getattr(truth, c.predictor)
-            for c in replace(ledger, delta=d).claims().claims()
+            claim.bound < truth[claim.predictor]
+            for claim in account(replace(scheme, delta=delta), tallies, complexity)
         )
-        for ledger in ledgers
-        for d in DELTAS
+        for complexity in (paid, replace(paid, single=0.0, paired=0.0))
+        for delta in DELTAS
     ] + [False]
 
 

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import bayespac
-from bayespac.certificate import Claim
-from bayespac.certificate.rules import Risks
-from bayespac.inference.health import SamplerHealth
 
 PAGE = Path(__file__).with_name("api.md")
+_FIRST = ("BayesPACClassifier", "load")
 _INTRODUCTION = """# API reference
 
 Made from the docstrings. `bayespac.bounds` and `bayespac.theory` have their own pages:
@@ -21,13 +19,8 @@ Made from the docstrings. `bayespac.bounds` and `bayespac.theory` have their own
 
 def page() -> str:
     public = [
-        bayespac.BayesPACClassifier,
-        bayespac.load,
-        bayespac.Certificate,
-        Claim,
-        SamplerHealth,
+        getattr(bayespac, name) for name in sorted(bayespac.__all__, key=_FIRST.count, reverse=True)
     ]
-    public += [bayespac.ClassCertificate, Risks, bayespac.Layout]
     return "\n".join([_INTRODUCTION, *(part for item in public for part in _section(item))])
 
 

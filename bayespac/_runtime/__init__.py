@@ -1,1 +1,5 @@
 """Where the work runs: devices, processes and threads."""
+
+from typing import Literal
+
+DeviceChoice = Literal["auto", "cpu", "gpu"]

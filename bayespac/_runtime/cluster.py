@@ -1,4 +1,4 @@
-"""Combining values over the processes of `jax.distributed`. One process is a cluster too."""
+"""The processes of `jax.distributed`. One process is a cluster too."""
 
 import json
 from typing import Any
@@ -7,39 +7,15 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
+from bayespac._runtime.jax_threads import check_not_forked
 from bayespac._runtime.processes import Processes
 
 
-def is_distributed() -> bool:
-    return jax.process_count() > 1
-
-
 def processes() -> Processes:
-    """Return the processes as the holders of a table."""
-    return Processes(gather_json, jax.process_index(), jax.process_count())
-
-
-def gather(array: Any) -> np.ndarray:
-    """Stack every process's array, which must have one shape and type."""
-    array = np.asarray(array)
-    if not is_distributed():
-        return array[None]
-    # As bytes, since JAX would narrow 64-bit numbers.
-    gathered = multihost_utils.process_allgather(np.frombuffer(array.tobytes(), np.uint8))
-    return np.frombuffer(gathered.tobytes(), array.dtype).reshape(len(gathered), *array.shape)
-
-
-def total(array: Any) -> np.ndarray:
-    return gather(array).sum(0)
-
-
-def gather_json(value: Any) -> list[Any]:
-    """List every process's plain data."""
-    if not is_distributed():
-        return [value]
-    text = json.dumps(value).encode()
-    padded = np.frombuffer(text.ljust(gather(len(text)).max()), np.uint8)
-    return [json.loads(row.tobytes()) for row in gather(padded)]
+    check_not_forked()
+    if jax.process_count() == 1:
+        return Processes()
+    return Processes(_gather_json, _stack, jax.process_index(), jax.process_count())
 
 
 def sum_in_float64(array: jax.Array) -> float:
@@ -47,4 +23,17 @@ def sum_in_float64(array: jax.Array) -> float:
     if array.is_fully_addressable or array.is_fully_replicated:
         return float(np.sum(np.asarray(array), dtype=float))
     parts = [np.asarray(shard.data) for shard in array.addressable_shards if not shard.replica_id]
-    return float(total(np.float64(sum(np.sum(part, dtype=float) for part in parts))))
+    return float(processes().total(np.float64(sum(np.sum(part, dtype=float) for part in parts))))
+
+
+def _stack(array: Any) -> np.ndarray:
+    array = np.asarray(array)
+    # As bytes, since JAX would narrow 64-bit numbers.
+    gathered = multihost_utils.process_allgather(np.frombuffer(array.tobytes(), np.uint8))
+    return np.frombuffer(gathered.tobytes(), array.dtype).reshape(len(gathered), *array.shape)
+
+
+def _gather_json(value: Any) -> list[Any]:
+    text = json.dumps(value).encode()
+    padded = np.frombuffer(text.ljust(_stack(len(text)).max()), np.uint8)
+    return [json.loads(row.tobytes()) for row in _stack(padded)]

@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from bayespac._runtime import cluster
-from bayespac._runtime.jax_threads import BlasThreads, check_not_forked
-
-type DeviceChoice = Literal["auto", "cpu", "gpu"]
+from bayespac._runtime import DeviceChoice, cluster
+from bayespac._runtime.jax_threads import CPU_THREADS, BlasThreads, check_not_forked
 
 # Below this many rows × weights, a CPU usually finishes a fit before a GPU has compiled it.
 LARGE_WORK = 10_000_000
 _LARGE_MATRIX = 600  # weights; from here the Gaussian fit gains from BLAS's threads
+_CPU_BATCH, _GPU_BATCHES = 16, (16, 256)
+_LOGITS_PER_GPU = 2**27
 
 # GPU compiling is slow, but with autotuning and Triton off, sampling takes 15 times as long.
 quick_jit = partial(
@@ -31,6 +31,26 @@ quick_jit = partial(
 
 _active: ContextVar[list[Any]] = ContextVar("devices")
 _blas = BlasThreads()
+
+
+class Placement(NamedTuple):
+    """The devices that hold some rows, and how work on those rows suits them."""
+
+    name: str
+    platform: str
+    batch: int  # how many points fill the devices
+    n_threads: int  # several devices need one order of calls, and a GPU one large batch
+
+    @classmethod
+    def of(cls, rows: jax.Array, logits_per_point: int) -> "Placement":
+        devices: list[Any] = list(rows.sharding.device_set)
+        first, *others = devices
+        name = f"{len(devices)} × {first.device_kind}" if others else first.device_kind
+        if first.platform == "cpu":
+            return cls(name, "cpu", _CPU_BATCH, 1 if others else CPU_THREADS)
+        room = _LOGITS_PER_GPU * len(devices) // logits_per_point
+        batch = 1 << (int(np.clip(room, *_GPU_BATCHES)).bit_length() - 1)
+        return cls(name, first.platform, batch, 1)
 
 
 def check_choice(choice: DeviceChoice) -> None:
@@ -55,10 +75,11 @@ def choose(choice: DeviceChoice, work: float) -> list[Any]:
 
 @contextmanager
 def fitting_on(choice: DeviceChoice, n_rows: int, n_weights: int) -> Iterator[None]:
-    devices = choose(choice, np.inf if cluster.is_distributed() else n_rows * n_weights)
+    is_spread = cluster.processes().is_spread
+    devices = choose(choice, np.inf if is_spread else n_rows * n_weights)
     # Idle BLAS threads spin, and would take the cores from XLA's.
     blas = _blas.limited_to(1 if n_weights < _LARGE_MATRIX else None)
-    token = _active.set(jax.devices(devices[0].platform) if cluster.is_distributed() else devices)
+    token = _active.set(jax.devices(devices[0].platform) if is_spread else devices)
     try:
         with blas, jax.enable_x64(False), jax.default_device(devices[0]):
             yield
@@ -78,7 +99,7 @@ def common_height(n_rows: int, round_up: Callable[[int], int] = int) -> int:
     """Return the rows that every process pads to, so that all devices hold equally many."""
     sharding = row_sharding()
     n_parts = len(sharding.addressable_devices) if sharding else 1
-    return n_parts * round_up(-(-int(cluster.gather(n_rows).max()) // n_parts))
+    return n_parts * round_up(-(-int(cluster.processes().stack(n_rows).max()) // n_parts))
 
 
 def place_rows(array: np.ndarray) -> jax.Array:

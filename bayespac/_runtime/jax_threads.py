@@ -15,8 +15,7 @@ import jax
 from threadpoolctl import ThreadpoolController
 
 # Fixed, so that the draws do not depend on the number of cores.
-LANES = 2
-MOST_LANES = 8  # for work whose result does not depend on how it is divided
+CPU_THREADS = 2
 # Threads start on demand. With room for many callers, none waits behind another's chains.
 _MOST_THREADS = 256
 
@@ -27,7 +26,9 @@ def _pool(process: int, size: int = _MOST_THREADS) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(size, thread_name_prefix=f"bayespac-{process}")
 
 
-def in_lanes[T, R](work: Callable[[T], R], items: Sequence[T], may_stall: bool = False) -> list[R]:
+def in_threads[T, R](
+    work: Callable[[T], R], items: Sequence[T], may_stall: bool = False
+) -> list[R]:
     """Return `work` of each item, the first on this thread and the others beside it.
 
     Work that `may_stall` for seconds, as in a GPU's compiler, leaves the main thread free.
@@ -46,11 +47,11 @@ def _start[R](work: Callable[[], R]) -> Future[R]:
     # These JAX settings belong to the calling thread.
     float64, device = jax.config.jax_enable_x64, jax.config.jax_default_device
 
-    def beside() -> R:
+    def with_settings() -> R:
         with jax.enable_x64(float64), jax.default_device(device):
             return work()
 
-    return _pool(os.getpid()).submit(beside)
+    return _pool(os.getpid()).submit(with_settings)
 
 
 class BlasThreads:

@@ -1,4 +1,4 @@
-"""A table whose rows may be spread over processes, none of which holds them all."""
+"""The processes that a table's rows may be spread over, none of which holds them all."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,12 +14,16 @@ class Processes:
     """The processes that hold a table, which must all make the same calls. By default, one."""
 
     gather: Callable[[Any], list[Any]] = lambda value: [value]  # lists every process's plain data
+    stack: Callable[[Any], np.ndarray] = lambda array: np.asarray(array)[None]  # or their arrays
     rank: int = 0
     count: int = 1
 
     @property
     def is_spread(self) -> bool:
         return self.count > 1
+
+    def total(self, array: Any) -> np.ndarray:
+        return self.stack(array).sum(0)
 
     def together[T](self, step: Callable[[], T]) -> T:
         """Take a step that may fail here alone, and raise on every process if it fails on any."""

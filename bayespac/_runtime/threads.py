@@ -10,6 +10,17 @@ import pyarrow as pa
 _MIN_ROWS = 50_000
 _MAX_THREADS = 16
 _BLOCK_CELLS = 2**18  # stays in a core's cache
+_LEAST_BLOCK_ROWS = 256
+_TALL_RATIO = 1000  # rows for each column
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Cut `count` items into runs of `size` and a shorter last one. No items make one empty run.
+
+    >>> blocks(5, 3)
+    [slice(0, 3, None), slice(3, 5, None)]
+    """
+    return [slice(first, min(first + size, count)) for first in range(0, count or 1, size)]
 
 
 def map_ahead[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -33,26 +44,13 @@ def map_columns[T, R](function: Callable[[T], R], columns: Iterable[T], n_rows: 
 def map_rows[R](function: Callable[[slice], R], shape: tuple[int, ...]) -> Iterator[R]:
     """Apply `function` to each block of a matrix's rows, in order, and to one if it has none."""
     n_rows, n_columns = shape
-    step = max(_BLOCK_CELLS // n_columns, 256)
-    blocks = (slice(first, min(first + step, n_rows)) for first in range(0, n_rows or 1, step))
+    step = max(_BLOCK_CELLS // n_columns, _LEAST_BLOCK_ROWS)
     # On a wide matrix BLAS has threads of its own, and the results that wait would be large.
-    is_tall = n_rows >= max(_MIN_ROWS, 1000 * n_columns)
-    return (map_ahead if is_tall else map)(function, blocks)
+    is_tall = n_rows >= max(_MIN_ROWS, _TALL_RATIO * n_columns)
+    return (map_ahead if is_tall else map)(function, blocks(n_rows, step))
 
 
-def take_rows(X: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
-    """Return X[is_kept]."""
-    kept = np.flatnonzero(is_kept)
-    taken = np.empty((len(kept), X.shape[1]), X.dtype)
-    list(map_rows(lambda rows: np.copyto(taken[rows], X[kept[rows]]), taken.shape))
-    return taken
-
-
-def column_statistics(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each column's least value, greatest value and sum."""
-
-    def of(rows: slice) -> tuple[np.ndarray, ...]:
-        return X[rows].min(0, initial=np.inf), X[rows].max(0, initial=-np.inf), X[rows].sum(0)
-
-    lows, highs, sums = zip(*map_rows(of, X.shape), strict=True)
-    return np.min(lows, 0), np.max(highs, 0), np.sum(sums, 0)
+def map_pieces[R](function: Callable[[np.ndarray], R], array: np.ndarray, size: int) -> Iterator[R]:
+    """Apply `function` in threads to pieces of the first axis, of about `size` values each."""
+    count = min(len(array), max(2, array.size // size))
+    return map_ahead(function, np.array_split(array, count))

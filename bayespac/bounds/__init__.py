@@ -1,6 +1,6 @@
 """Risk bounds as pure functions, rounded the safe way and clipped to [0, 1]. They need no JAX."""
 
-from bayespac.bounds.betting import Bet, betting_bound
+from bayespac.bounds.betting import Bet, Stakes, betting_bound
 from bayespac.bounds.gaussian import gaussian_gibbs_risk, gaussian_kl
 from bayespac.bounds.gibbs import (
     Stage,
@@ -31,6 +31,7 @@ from bayespac.bounds.vote import c_bound, chebyshev_cantelli, first_order, tande
 __all__ = [
     "Bet",
     "Stage",
+    "Stakes",
     "betting_bound",
     "binary_kl",
     "c_bound",

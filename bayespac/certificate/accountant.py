@@ -1,207 +1,182 @@
-"""From losses on the bound rows to claims. docs/certificate.md has the proofs.
-
-Everything here that is not read from a `Tally` or the complexity is fixed before the rows are.
-"""
+"""The one place where δ is spent and tallies become bounds. It refuses what it has no proof for."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Self
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
+from bayespac import bounds
+from bayespac.certificate import wording
+from bayespac.certificate.claims import ALL, ANY_MIX, Claim, Claims, ClaimSpec, Population
+from bayespac.certificate.complexity import Complexity
+from bayespac.certificate.loss_kinds import LOSS_KINDS, FixedLoss, LossOfDraws
+from bayespac.certificate.scheme import Scheme
+from bayespac.certificate.tally import Tally
 
-from bayespac._runtime import cluster
-from bayespac.bounds import clopper_pearson, kl_upper
-from bayespac.bounds.betting import Bet, betting_bound
-from bayespac.certificate import ATTEMPT_SHARES, RULES, Claim, Claims, Rule
-from bayespac.certificate.rules import Losses
-
-_SHARES: dict[Rule, float] = {"guarded": 0.5, "vote": 0.3, "gibbs": 0.2}
-# The model's prior is seldom sure of a row, so little is spent on the rule that needs it to be.
-_SHARES_WITHOUT_PRIOR_ROWS: dict[Rule, float] = {"guarded": 0.1, "vote": 0.45, "gibbs": 0.45}
-# How much of the hard rows' rate each bet leaves to the guarded bound, which pays no complexity.
-_GIBBS_DISCOUNTS, _VOTE_DISCOUNTS = (0.25, 0.65), (0.0, 0.6)
-_DISCOUNTED_SD = 0.08
-
-UNITS = {"rows": "rows", "column": "groups", "copies": "distinct rows"}
+_ROUNDING = 1e-12  # of a sum of shares
+_WHOLE = 1e-3  # how far a count that comes back from a mean may be from a whole number
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tally:
-    """The mean of each of the `Losses` over `count` independent rows or groups."""
+def account(scheme: Scheme, tallies: Sequence[Tally], complexity: Complexity) -> tuple[Claim, ...]:
+    """Return the scheme's claims, which hold together with probability at least 1 - δ.
 
-    count: int
-    gibbs: float
-    vote: float
-    guarded: float
-    stochastic: float
-    disagreement: float
-    tandem: float
-    hard: float
-    gibbs_on_hard: float
-    cross_tandem: float
-
-    @classmethod
-    def of(cls, losses: Losses, groups: np.ndarray, among: np.ndarray | slice) -> Self:
-        """Tally the rows `among`. A group's loss is the mean over those of its rows."""
-        weights, count = unit_weights(groups[among])
-        sums = cluster.total(np.array([count, *(weights @ loss[among] for loss in losses)]))
-        means = np.clip(sums[1:] / max(sums[0], 1), 0, 1).tolist()
-        return cls(count=int(sums[0]), **dict(zip(Losses._fields, means, strict=True)))
-
-    @property
-    def pair_loss(self) -> float:
-        """The mean of 3g - 2g₂, which is at least the vote's loss, scaled from [0, 1.5] to 1."""
-        return (3 * self.gibbs - 2 * self.cross_tandem) / 1.5
+    Several tallies of one population are rival readings of its units. The weakest bound stands.
+    """
+    check_scheme(scheme)
+    if not 1 <= complexity.attempt <= len(scheme.attempt_shares):
+        raise ValueError(f"The scheme has no share of δ for attempt {complexity.attempt}.")
+    readings = defaultdict[Population, list[Tally]](list)
+    for tally in tallies:
+        readings[tally.population].append(tally)
+    found: dict[ClaimSpec, Claim] = {}
+    for population, specs in _by_population(scheme).items():
+        if not readings[population]:
+            raise ValueError(f"There is no tally for {population}.")
+        rivals = [_claims(specs, scheme, tally, complexity) for tally in readings[population]]
+        for spec, first in rivals[0].items():
+            weakest = max if spec.side == "upper" else min
+            found[spec] = replace(first, bound=weakest(claims[spec].bound for claims in rivals))
+    return tuple(found[spec] for spec in scheme.claims)
 
 
-def unit_weights(groups: np.ndarray) -> tuple[np.ndarray, int]:
-    """Return weights of rows that sum to one in each group, and the number of groups."""
-    sizes = np.bincount(groups)
-    return 1 / sizes[groups], int(np.count_nonzero(sizes))
+def check_scheme(scheme: Scheme) -> None:
+    if not scheme.claims:
+        raise ValueError("The scheme makes no claim.")
+    budgets = [[spec.share for spec in scheme.claims], scheme.attempt_shares]
+    are_positive = all(share > 0 for budget in budgets for share in budget)
+    if not (0 < scheme.delta < 1 and scheme.n_priors >= 1 and are_positive):
+        raise ValueError("δ must lie in (0, 1), and each share of it must be positive.")
+    if not (spent := max(map(math.fsum, budgets))) <= 1 + _ROUNDING:
+        raise ValueError(f"The shares add up to {spent:.4g} times δ, but may not pass it.")
+    for specs in _by_population(scheme).values():
+        if len({spec.name for spec in specs}) < len(specs):
+            raise ValueError("Two claims about one population have the same name.")
+        for spec in specs:
+            if isinstance(_kind(spec), LossOfDraws) and spec.side != "upper":
+                raise ValueError(f"Only an upper bound is proved for the claim {spec.name!r}.")
+            if not all(0 <= discount <= 1 for discount in spec.discounts):
+                raise ValueError(f"The discounts of the claim {spec.name!r} must lie in [0, 1].")
+            if any(spec.discounts) and not any(map(_bounds_hard_rows, specs)):
+                raise ValueError(f"The discounts of {spec.name!r} need a bound on hard rows.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ledger:
-    """All that the bounds are computed from. It holds no row."""
+def spent_on(spec: ClaimSpec, scheme: Scheme, attempt: int) -> float:
+    """Return the δ that a claim may fail with, for one reference and one sampling attempt."""
+    delta = scheme.delta * spec.share / scheme.n_priors
+    is_of_draws = isinstance(_kind(spec), LossOfDraws)
+    return delta * scheme.attempt_shares[attempt - 1] if is_of_draws else delta
 
-    overall: Tally
-    by_class: tuple[Tally, ...]
-    complexity: float
-    pair_complexity: float  # of one draw in a pair
-    delta: float
-    chains: int
-    attempt: int
-    grouping: str
-    has_prior_rows: bool
-    n_priors: int  # that the prior was picked from; each has its share of δ
-    # If copies were grouped on a guess: the tallies of all rows and of each class, row by row.
-    ungrouped: tuple[Tally, ...] = ()
 
-    @property
-    def readings(self) -> list["Ledger"]:
-        """This ledger and, under a guess, the one without it. The highest bound stands."""
-        if not self.ungrouped:
-            return [self]
-        overall, *by_class = self.ungrouped
-        rows = replace(self, overall=overall, by_class=tuple(by_class), grouping="rows")
-        return [self, replace(rows, ungrouped=())]
+def shares_of_delta(scheme: Scheme) -> dict[str, float]:
+    shares = {}
+    for spec in scheme.claims:
+        shares[spec.name] = spent_on(spec, scheme, 1)
+        if isinstance(_kind(spec), LossOfDraws):
+            shares[f"{spec.name} on a second attempt"] = spent_on(spec, scheme, 2)
+    if scheme.n_priors > 1:
+        shares["other prior scales"] = scheme.delta * (1 - 1 / scheme.n_priors)
+    return shares
 
-    def shares(self) -> dict[str, float]:
-        """Return how δ is divided."""
-        shares = {"guarded": self._budget("guarded")}
-        for rule in ("vote", "gibbs"):
-            first, second = (self._budget(rule) * share for share in ATTEMPT_SHARES)
-            shares |= {rule: first, f"{rule} on a second attempt": second}
-        if self.n_priors > 1:
-            shares["other prior scales"] = self.delta * (1 - 1 / self.n_priors)
-        return shares
 
-    def claims(self, label: int | None = None) -> Claims:
-        """Return the claims for all rows, or for those of the class at the index `label`."""
-        tallies = [
-            each.overall if label is None else each.by_class[label] for each in self.readings
-        ]
-        tally, loss = tallies[0], "0-1" if label is None else "0-1 within the class"
-        deltas = {rule: self._budget(rule) * ATTEMPT_SHARES[self.attempt - 1] for rule in RULES}
-        deltas["guarded"] = self._budget("guarded")
-        found = [each.bounds(own, deltas) for each, own in zip(self.readings, tallies, strict=True)]
-        methods = dict.fromkeys(RULES, "PAC-Bayes mixture of bets")
-        methods["guarded"] = "Clopper-Pearson" if self.grouping == "rows" else "kl inverse"
-        gibbs, vote, guarded = (
-            Claim(
-                predictor=rule,
-                loss=loss + ", averaged within a group" * (self.grouping == "column"),
-                bound=max(bounds[rule] for bounds in found),
-                empirical=getattr(tally, rule),
-                delta=deltas[rule],
-                method=methods[rule],
-            )
-            for rule in ("gibbs", "vote", "guarded")
-        )
-        return Claims(gibbs=gibbs, vote=vote, guarded=guarded, n_bound=tally.count)
+def main_claims(scheme: Scheme, tallies: Sequence[Tally], complexity: Complexity) -> Claims:
+    return Claims(stated=account(scheme, tallies, complexity), n_bound=_counts(tallies)[ALL])
 
-    def class_claims(self) -> list[Claims]:
-        """Return each class's claims, which together spend a δ of their own."""
-        each = replace(self, delta=self.delta / len(self.by_class))
-        return [each.claims(label) for label in range(len(self.by_class))]
 
-    def any_mix(self) -> Claims:
-        """The error under any mix of the classes is at most the worst class's."""
-        by_class = self.class_claims()
+def class_claims(scheme: Scheme, tallies: Sequence[Tally], complexity: Complexity) -> list[Claims]:
+    """Return each class's claims, which together spend a δ of their own."""
+    counts = {of: count for of, count in _counts(tallies).items() if of.kind == "class"}
+    stated = defaultdict[Population, list[Claim]](list)
+    for claim in account(scheme.for_each_class(len(counts)), tallies, complexity):
+        stated[claim.population].append(claim)
+    return [Claims(stated=tuple(claims), n_bound=counts[of]) for of, claims in stated.items()]
 
-        def worst(rule: Rule) -> Claim:
-            claims: list[Claim] = [getattr(claims, rule) for claims in by_class]
-            return replace(
-                claims[0],
-                loss=claims[0].loss.replace("the class", "the worst class"),
-                bound=max(claim.bound for claim in claims),
-                empirical=max(claim.empirical for claim in claims),
-                delta=sum(claim.delta for claim in claims),
-            )
 
-        return Claims(**{rule: worst(rule) for rule in RULES}, n_bound=self.overall.count)
+def any_mix_claims(scheme: Scheme, tallies: Sequence[Tally], complexity: Complexity) -> Claims:
+    """Under any mix of the classes, a mean loss lies between those of the classes."""
 
-    def assumptions(self) -> tuple[str, ...]:
-        population = (
-            f"the {UNITS[self.grouping]} are independent draws from the population to be "
-            "predicted (not that the model is right, or that the chains have mixed)"
-        )
-        if self.grouping == "column":
-            population += "; the error of a group is the mean over its rows"
-        return (
-            population,
-            "the columns, model, settings and seed were not chosen by looking at these rows",
-            "no preprocessing was fitted on these same rows, such as scaling, imputing, selecting "
-            "columns or target encoding in a Pipeline",
-            "the schema counts as known beforehand, though it is read from all rows: the classes, "
-            "each column's kind and notation, the columns left out, and which rows are copies",
-            "arithmetic and random numbers are ideal",
+    def worst(claims: tuple[Claim, ...]) -> Claim:
+        weakest = max if claims[0].side == "upper" else min
+        return replace(
+            claims[0],
+            loss=wording.in_worst_class(claims[0].loss),
+            population=ANY_MIX,
+            bound=weakest(claim.bound for claim in claims),
+            empirical=weakest(claim.empirical for claim in claims),
+            delta=sum(claim.delta for claim in claims),
         )
 
-    def bounds(self, tally: Tally, deltas: dict[Rule, float]) -> dict[Rule, float]:
-        """Return bounds that hold together with probability 1 - the sum of `deltas`."""
-        if not tally.count:
-            return dict.fromkeys(RULES, 1.0)
-        guarded = self.guarded_bound(tally, deltas["guarded"])
-        if not math.isfinite(self.complexity):
-            return {"guarded": guarded, "vote": 1.0, "gibbs": 1.0}
-        sd = _DISCOUNTED_SD if self.has_prior_rows else 0.5
-        gibbs = betting_bound(self._gibbs_bets(tally, guarded), tally.count, deltas["gibbs"], sd)
-        vote = betting_bound(self._vote_bets(tally, guarded), tally.count, deltas["vote"], sd)
-        # A lucky, negative complexity could put a bound below the error seen.
-        return {"guarded": guarded, "vote": max(vote, tally.vote), "gibbs": max(gibbs, tally.gibbs)}
+    by_class = (claims.stated for claims in class_claims(scheme, tallies, complexity))
+    return Claims(
+        stated=tuple(map(worst, zip(*by_class, strict=True))), n_bound=_counts(tallies)[ALL]
+    )
 
-    def guarded_bound(self, tally: Tally, delta: float) -> float:
-        """Bound the rate of hard rows, which include every row on which the guarded rule errs."""
-        if self.grouping == "rows":
-            return clopper_pearson(round(tally.hard * tally.count), tally.count, delta)
-        return kl_upper(tally.hard, -math.log(delta) / tally.count)
 
-    def pair_bet(self, tally: Tally) -> Bet:
-        """Two draws lose 1.5 if one errs and 1 if both do: 3g - 2g₂ on average."""
-        only_one = 2 * (tally.gibbs - tally.cross_tandem)
-        return Bet((1.5, 1.0), (only_one, tally.cross_tandem), 1.5, 2 * self.pair_complexity)
+def _claims(
+    specs: Sequence[ClaimSpec], scheme: Scheme, tally: Tally, complexity: Complexity
+) -> dict[ClaimSpec, Claim]:
+    found, hard_bound = {}, 1.0
+    for spec in sorted(specs, key=_bounds_hard_rows, reverse=True):  # discounts rest on that one
+        kind, delta = _kind(spec), spent_on(spec, scheme, complexity.attempt)
+        seen = tally.means[kind.seen]
+        if isinstance(kind, FixedLoss):
+            bound, method = _fixed_bound(kind, spec.side == "upper", tally, delta)
+            hard_bound = min(hard_bound, bound) if _bounds_hard_rows(spec) else hard_bound
+        else:
+            bound, method = 1.0, "PAC-Bayes mixture of bets"
+            if tally.count and math.isfinite(complexity.single):
+                bets = kind.bets(tally.means, complexity, spec.discounts, hard_bound)
+                bound = bounds.betting_bound(
+                    bets, tally.count, delta, scheme.typical_sd, scheme.stakes
+                )
+                bound = max(bound, seen)  # a lucky, negative complexity could put it lower
+        found[spec] = Claim(
+            name=spec.name,
+            predictor=spec.predictor,
+            loss=wording.loss(spec, tally.grouping),
+            population=spec.population,
+            side=spec.side,
+            bound=bound,
+            empirical=seen,
+            delta=delta,
+            method=method,
+        )
+    return found
 
-    def _budget(self, rule: Rule) -> float:
-        shares = _SHARES if self.has_prior_rows else _SHARES_WITHOUT_PRIOR_ROWS
-        return self.delta * shares[rule] / self.n_priors
 
-    def _gibbs_bets(self, tally: Tally, guarded: float) -> list[Bet]:
-        """Z = error - discount × hard."""
-        on_hard = tally.gibbs_on_hard
-        rates = (tally.gibbs - on_hard, on_hard, tally.hard - on_hard)
-        return [
-            Bet((1.0, 1 - discount, -discount), rates, 1.0, self.complexity, discount * guarded)
-            for discount in (_GIBBS_DISCOUNTS if self.has_prior_rows else (0.0,))
-        ]
+def _fixed_bound(kind: FixedLoss, is_upper: bool, tally: Tally, delta: float) -> tuple[float, str]:
+    """Return a bound that pays no complexity, and the name of its inequality."""
+    mean, m = tally.means[kind.most if is_upper else kind.least], tally.count
+    is_binomial = kind.is_binary and tally.grouping == "rows"  # a group's mean is no 0/1 outcome
+    method = "Clopper-Pearson" if is_binomial else "kl inverse"
+    if not m:
+        return float(is_upper), method
+    if not is_binomial:
+        inverse = bounds.kl_upper if is_upper else bounds.kl_lower
+        return inverse(mean, -math.log(delta) / m), method
+    if abs(mean * m - (count := round(mean * m))) > _WHOLE:
+        raise ValueError(f"A binomial bound needs a whole count of rows, but got {mean * m:g}.")
+    limit = bounds.clopper_pearson if is_upper else bounds.clopper_pearson_lower
+    return limit(count, m, delta), method
 
-    def _vote_bets(self, tally: Tally, guarded: float) -> list[Bet]:
-        """Z = 1 - discount on a hard row, and twice the error on any other."""
-        if not self.has_prior_rows:
-            twice = Bet((2.0,), (tally.gibbs,), 2.0, self.complexity)
-            return [twice, self.pair_bet(tally)] if self.chains > 1 else [twice]
-        rates = (tally.gibbs - tally.gibbs_on_hard, tally.hard)
-        return [
-            Bet((2.0, 1 - discount), rates, 2.0, self.complexity, discount * guarded)
-            for discount in _VOTE_DISCOUNTS
-        ]
+
+def _kind(spec: ClaimSpec) -> FixedLoss | LossOfDraws:
+    if (spec.predictor, spec.loss) not in LOSS_KINDS:
+        raise ValueError(f"No bound is proved for the {spec.loss} loss of {spec.predictor!r}.")
+    return LOSS_KINDS[spec.predictor, spec.loss]
+
+
+def _bounds_hard_rows(spec: ClaimSpec) -> bool:
+    kind = _kind(spec)
+    return isinstance(kind, FixedLoss) and kind.most == "hard" and spec.side == "upper"
+
+
+def _by_population(scheme: Scheme) -> dict[Population, list[ClaimSpec]]:
+    specs = defaultdict[Population, list[ClaimSpec]](list)
+    for spec in scheme.claims:
+        specs[spec.population].append(spec)
+    return specs
+
+
+def _counts(tallies: Sequence[Tally]) -> dict[Population, int]:
+    """Return the number of units in each population's first tally."""
+    return {tally.population: tally.count for tally in reversed(tallies)}

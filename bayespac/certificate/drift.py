@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import chdtrc
 
-from bayespac._runtime import cluster
-from bayespac.certificate import Drift
+from bayespac._runtime.processes import Processes
+from bayespac.certificate.certificates import Drift
 from bayespac.data.dataset import Dataset
 from bayespac.data.groups.copies import examples_of
 
@@ -27,12 +27,12 @@ def find_drift(data: Dataset, errors: np.ndarray) -> Drift | None:
     steps = np.rint(losses * _LOSS_STEPS).astype(int)
     firsts = np.flatnonzero(is_bound)[examples_of(units)] if len(units) else units
     orderings = list(_orderings(data, firsts))
-    found = []
+    found, total = [], data.processes.total
     for column, keys in orderings:
-        parts = _fifths(keys)
+        parts = _fifths(keys, data.processes)
         cells = np.bincount(parts * (_LOSS_STEPS + 1) + steps, minlength=_PARTS * (_LOSS_STEPS + 1))
-        table = cluster.total(cells).reshape(_PARTS, -1)
-        sizes, sums = table.sum(1), cluster.total(np.bincount(parts, losses, _PARTS))
+        table = total(cells).reshape(_PARTS, -1)
+        sizes, sums = table.sum(1), total(np.bincount(parts, losses, _PARTS))
         if statistic := _significant(table, LEVEL / len(orderings)):
             means = sums[sizes > 0] / sizes[sizes > 0]
             found.append((column is not None, statistic, Drift(column, tuple(means.tolist()))))
@@ -44,10 +44,10 @@ def _orderings(data: Dataset, rows: np.ndarray) -> Iterator[tuple[str | None, np
     """Yield what each ordering goes by, and where these rows stand in it."""
     # Within classes, so that a file that is sorted by class does not seem to drift.
     labels = data.y[rows]
-    counts = cluster.gather(np.bincount(labels, minlength=len(data.classes)))
+    counts = data.processes.stack(np.bincount(labels, minlength=len(data.classes)))
     order, ranks = np.argsort(labels, kind="stable"), np.empty(len(rows))
     ranks[order] = np.arange(len(rows)) - np.searchsorted(labels[order], labels[order])
-    earlier = counts[: cluster.processes().rank].sum(0)
+    earlier = counts[: data.processes.rank].sum(0)
     yield None, (earlier[labels] + ranks + 0.5) / counts.sum(0)[labels]
     dates = {coding.column for coding in data.encoder.codings if coding.kind == "date"}
     for position, feature in enumerate(data.encoder.features):
@@ -55,9 +55,9 @@ def _orderings(data: Dataset, rows: np.ndarray) -> Iterator[tuple[str | None, np
             yield feature.column, data.X[rows, position]
 
 
-def _fifths(keys: np.ndarray) -> np.ndarray:
-    stride = max(int(cluster.total(len(keys))) // _SAMPLE_UNITS, 1)
-    sample = np.sort(cluster.processes().joined(keys[::stride].tolist()))
+def _fifths(keys: np.ndarray, processes: Processes) -> np.ndarray:
+    stride = max(int(processes.total(len(keys))) // _SAMPLE_UNITS, 1)
+    sample = np.sort(processes.joined(keys[::stride].tolist()))
     return np.searchsorted(sample[np.arange(1, _PARTS) * len(sample) // _PARTS], keys, "right")
 
 

@@ -1,106 +1,90 @@
-"""The three rules of prediction, and their risks on labelled rows."""
+"""The three rules of prediction. The same code answers users and is counted for the certificate."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Float
 
-from bayespac.certificate import Rule
-from bayespac.model.ensemble import Ensemble, Poll
+from bayespac.certificate.claims import RULES, Rule
+from bayespac.certificate.scheme import Scheme
+from bayespac.model.ensemble import Ensemble, Predictive, Quantiles
+from bayespac.model.shapes import Features, Labels, Probabilities, Votes
 
-GUARD = 0.7  # the share of the panel that must be exceeded for its class to stand
+_LEAST_PROBABILITY = 1e-38  # keeps logarithms finite
+_LEAD = 1e-9  # in probability, of the vote's class over those that it is evened out with
 
-
-@dataclass(frozen=True, kw_only=True)
-class Risks:
-    """Mean 0-1 losses on labelled rows.
-
-    Attributes
-    ----------
-    gibbs, vote, guarded : float
-        The error of each rule. A tied vote counts as an error.
-    stochastic : float
-        The Gibbs risk when each draw also samples its label from its own probabilities.
-    disagreement, tandem : float
-        How often two draws, picked independently, differ, and how often both err.
-    """
-
-    gibbs: float
-    vote: float
-    guarded: float
-    stochastic: float
-    disagreement: float
-    tandem: float
+type Allowed = Bool[np.ndarray, "rows classes"]
 
 
-class Losses(NamedTuple):
-    """Losses for each row. A row is hard unless over 70% of the panel is right."""
-
-    gibbs: np.ndarray
-    vote: np.ndarray
-    guarded: np.ndarray
-    stochastic: np.ndarray
-    disagreement: np.ndarray
-    tandem: np.ndarray
-    hard: np.ndarray
-    gibbs_on_hard: np.ndarray
-    cross_tandem: np.ndarray  # both of two draws from different chains err
-
-    def risks(self) -> Risks:
-        return Risks(**{f.name: float(np.mean(getattr(self, f.name))) for f in fields(Risks)})
+class Answers(NamedTuple):
+    labels: Labels
+    probabilities: Probabilities
+    quantiles: Quantiles
 
 
-def decide(rule: Rule, votes: np.ndarray, panel: Ensemble, X: np.ndarray) -> np.ndarray:
-    """Return the index of the class that `rule` gives each row of X, from the draws' `votes`."""
+@dataclass(frozen=True)
+class Predictor:
+    draws: Ensemble  # from the posterior
+    panel: Ensemble  # from the reference, so it knows no bound row
+    scheme: Scheme
+
+    def predict(self, X: Features, rule: Rule | None = None) -> Labels:
+        return self._decide(rule, self.draws.votes(X), X)
+
+    def probabilities(self, X: Features) -> Probabilities:
+        return _agreeing_with_vote(self.draws.predictive(X))
+
+    def answers(self, X: Features, rule: Rule | None, levels: tuple[float, ...]) -> Answers:
+        """Return what `predict` and `probabilities` do, and quantiles, from one pass."""
+        predictive, quantiles = self.draws.predictive_and_quantiles(X, levels)
+        labels = self._decide(rule, predictive.votes, X)
+        return Answers(labels, _agreeing_with_vote(predictive), quantiles)
+
+    def allowed(self, X: Features) -> Allowed:
+        """The guard: the class that the panel is sure of, or all classes if it is sure of none."""
+        votes = self.panel.votes(X)
+        is_sure = votes > self.scheme.guard * self.panel.size
+        return is_sure | ~is_sure.any(1, keepdims=True)
+
+    def _decide(self, rule: Rule | None, votes: Votes, X: Features) -> Labels:
+        rule = self.scheme.default_rule if rule is None else rule
+        if rule not in RULES:
+            raise ValueError(f"Got rule={rule!r}, but it must be one of {', '.join(RULES)}.")
+        return decide(rule, votes, self.allowed(X) if rule == "guarded" else None)
+
+
+def decide(rule: Rule, votes: Votes, allowed: Allowed | None) -> Labels:
     if rule == "gibbs":  # to pick a draw is to pick a class in proportion to its votes
         tickets = np.random.default_rng().integers(votes.sum(1))
         return np.sum(votes.cumsum(1) <= tickets[:, None], axis=1)
-    if rule == "guarded":
-        is_sure = _is_sure(panel.votes(X))
-        return np.where(is_sure.any(1), is_sure.argmax(1), votes.argmax(1))
-    return votes.argmax(1)
+    return _counted(rule, votes, allowed).argmax(1)
 
 
-def levelled(poll: Poll) -> np.ndarray:
-    """Return the posterior predictive, levelled on near-ties so that the vote's class leads."""
-    probabilities = np.maximum(poll.probabilities, 1e-38)  # keeps logarithms finite
-    rows, winners = np.arange(len(probabilities)), poll.votes.argmax(1)
+def errors(rule: Rule, votes: Votes, allowed: Allowed, y: Labels) -> Float[np.ndarray, " rows"]:
+    """Return the chance that `decide` errs on each row. A tie counts as an error."""
+    rows = np.arange(len(y))
+    if rule == "gibbs":
+        return (votes.sum(1) - votes[rows, y]) / votes.sum(1)
+    chosen, counted = decide(rule, votes, allowed), _counted(rule, votes, allowed)
+    is_tied = np.sum(counted == counted[rows, chosen, None], axis=1) > 1
+    return ((chosen != y) | is_tied).astype(float)
+
+
+def _counted(rule: Rule, votes: Votes, allowed: Allowed | None) -> Votes:
+    if rule == "vote":
+        return votes
+    assert allowed is not None
+    return np.where(allowed, votes, -1)
+
+
+def _agreeing_with_vote(predictive: Predictive) -> Probabilities:
+    """On a near-tie where the vote prefers another class, even out the two so that it leads."""
+    probabilities = np.maximum(predictive.probabilities, _LEAST_PROBABILITY)
+    rows, winners = np.arange(len(probabilities)), decide("vote", predictive.votes, None)
     rivals = probabilities >= probabilities[rows, winners, None]
     count = rivals.sum(1, keepdims=True)
     level = np.sum(probabilities * rivals, axis=1, keepdims=True) / count
-    probabilities = np.where(rivals, level - 1e-9, probabilities)
-    probabilities[rows, winners] = (level + 1e-9 * (count - 1))[:, 0]
+    probabilities = np.where(rivals, level - _LEAD, probabilities)
+    probabilities[rows, winners] = (level + _LEAD * (count - 1))[:, 0]
     return probabilities
-
-
-def row_losses(draws: Ensemble, panel: Ensemble, X: np.ndarray, y: np.ndarray) -> Losses:
-    poll, chain_squares = draws.poll_by_chain(X, y)
-    return losses_from(poll, chain_squares, panel.votes(X), y, chains=len(draws.weights))
-
-
-def losses_from(
-    poll: Poll, chain_squares: np.ndarray, panel_votes: np.ndarray, y: np.ndarray, chains: int
-) -> Losses:
-    """`chain_squares` is each row's sum over chains of the squared count of draws that err."""
-    rows, size = np.arange(len(y)), max(int(poll.votes[:1].sum()), 1)
-    own_votes = poll.votes[rows, y]
-    gibbs = (size - own_votes) / size
-    vote = np.sum(poll.votes >= own_votes[:, None], axis=1) > 1
-    is_sure = _is_sure(panel_votes)
-    hard = ~is_sure[rows, y]
-    cross_pairs = size**2 * (1 - 1 / chains)
-    return Losses(
-        gibbs=gibbs,
-        vote=vote,
-        guarded=np.where(is_sure.any(1), hard, vote),
-        stochastic=1 - poll.probabilities[rows, y],
-        disagreement=1 - np.sum((poll.votes / size) ** 2, axis=1),
-        tandem=gibbs**2,
-        hard=hard,
-        gibbs_on_hard=gibbs * hard,
-        cross_tandem=((size - own_votes.astype(float)) ** 2 - chain_squares) / max(cross_pairs, 1),
-    )
-
-
-def _is_sure(panel_votes: np.ndarray) -> np.ndarray:
-    return panel_votes > GUARD * panel_votes.sum(1, keepdims=True)

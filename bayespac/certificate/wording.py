@@ -5,36 +5,72 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from bayespac.text import confidence, percent, percent_up
 from bayespac.text.document import Block, Bullets, Details, Grid, Heading, Paragraph
+from bayespac.text.rounding import confidence, percent, percent_up
 
 if TYPE_CHECKING:
-    from bayespac.certificate.claims import Certificate, ClassCertificate
+    from bayespac.certificate.certificates import Certificate, ClassCertificate
+    from bayespac.certificate.claims import ClaimSpec
+    from bayespac.data.options import Grouping
     from bayespac.inference.health import Estimate
+
+UNITS: dict[Grouping, str] = {"rows": "rows", "column": "groups", "copies": "distinct rows"}
+SEPARATED = "The classes are separated, or nearly, so the prior sets the size of the weights."
+
+
+def loss(spec: ClaimSpec, grouping: Grouping) -> str:
+    named = f"{spec.loss} within the class" if spec.population.kind == "class" else spec.loss
+    return f"{named}, averaged within a group" if grouping == "column" else named
+
+
+def in_worst_class(loss: str) -> str:
+    return loss.replace("the class", "the worst class")
+
+
+def assumptions(grouping: Grouping) -> tuple[str, ...]:
+    independence = (
+        f"the {UNITS[grouping]} are independent draws from the population to be predicted (not "
+        "that the model is right, or that the chains have mixed)"
+    )
+    if grouping == "column":
+        independence += "; the error of a group is the mean over its rows"
+    return (
+        independence,
+        "the columns, model, settings and seed were not chosen by looking at these rows",
+        "no preprocessing was fitted on these same rows, such as scaling, imputing, selecting "
+        "columns or target encoding in a Pipeline",
+        "the schema counts as known beforehand, though it is read from all rows: the classes, "
+        "each column's kind and notation, the columns left out, and which rows are copies",
+        "arithmetic and random numbers are ideal",
+    )
 
 
 def certificate(cert: Certificate) -> list[Block]:
+    """Return all of it but the notices."""
+    return [
+        Heading("PAC-Bayes certificate"),
+        *bounds(cert),
+        Bullets("It assumes that:", cert.assumptions),
+        sampler(cert),
+        Details("KL, evidence and shares of δ", details(cert)),
+    ]
+
+
+def bounds(cert: Certificate) -> list[Block]:
     rules = {
-        "vote": f"majority of {cert.n_draws:,} posterior draws (the default)",
-        "guarded": "the vote, unless the reference is over 70% sure",
+        "vote": f"majority of {cert.n_draws:,} posterior draws",
+        "guarded": f"the vote, unless the reference is over {100 * cert.scheme.guard:g}% sure",
         "gibbs": "one of those draws, picked at random for each row",
     }
+    rules[cert.headline.predictor] += " (the default)"
     rows = [
         (claim.predictor, percent_up(claim.bound), percent(claim.empirical), rules[claim.predictor])
         for claim in cert.claims()
     ]
-    shares = ", ".join(f"{name} {share:.3g}" for name, share in cert.shares.items())
-    figures = [
-        ("KL(Q||P)", f"{_nats(cert.kl_reference)} from the reference P to the posterior Q"),
-        ("Complexity", f"{cert.complexity:.1f} nats, which the bounds pay"),
-        ("KL(Q||prior)", _nats(cert.kl_prior)),
-        ("Log evidence", _nats(cert.log_evidence)),
-    ]
     return [
-        Heading("PAC-Bayes certificate"),
         Paragraph(
             f"With {confidence(cert.delta)} confidence, the error on {population(cert)} is at most "
-            f"{percent_up(cert.vote.bound)} for the default rule"
+            f"{percent_up(cert.headline.bound)} for the default rule"
             + (f". {drift(cert)} Without drift," if cert.drift else ", and")
             + " these all hold together:"
         ),
@@ -44,17 +80,34 @@ def certificate(cert: Certificate) -> list[Block]:
             f"posterior uses all {cert.n_rows:,} rows. {_against_baseline(cert)}"
         ),
         *_any_mix(cert),
-        Bullets("It assumes that:", cert.assumptions),
-        Paragraph(f"Sampler: {cert.sampler}."),
-        Details(
-            "KL, evidence and shares of δ",
-            [Grid((), figures, "ll"), Paragraph(f"Shares of δ = {cert.delta:g}: {shares}.")],
-        ),
-        Bullets("Notices:", cert.notices),
     ]
 
 
+def sampler(cert: Certificate) -> Block:
+    return Paragraph(f"Sampler: {cert.sampler}.")
+
+
+def details(cert: Certificate) -> list[Block]:
+    shares = ", ".join(f"{name} {share:.3g}" for name, share in cert.shares.items())
+    figures = [
+        ("KL(Q||P)", f"{_nats(cert.kl_reference)} from the reference P to the posterior Q"),
+        ("Complexity", f"{cert.complexity:.1f} nats, which the bounds pay"),
+        ("KL(Q||prior)", _nats(cert.kl_prior)),
+        ("Log evidence", _nats(cert.log_evidence)),
+    ]
+    return [Grid((), figures, "ll"), Paragraph(f"Shares of δ = {cert.delta:g}: {shares}.")]
+
+
+def notices(cert: Certificate) -> Block:
+    return Bullets("Notices:", cert.notices)
+
+
 def class_certificate(cert: ClassCertificate) -> list[Block]:
+    assumed = Bullets("It assumes that:", cert.assumptions)
+    return [Heading("Per-class certificate"), *class_bounds(cert), assumed]
+
+
+def class_bounds(cert: ClassCertificate) -> list[Block]:
     rows = [
         (
             str(label),
@@ -68,14 +121,12 @@ def class_certificate(cert: ClassCertificate) -> list[Block]:
         for label, claims in cert.classes.items()
     ]
     return [
-        Heading("Per-class certificate"),
         Paragraph(
             f"With {confidence(cert.delta)} confidence, each rule misses at most this share of "
             f"each class in {population(cert)} (the share seen is in brackets). These all hold "
             f"together, on a δ = {cert.delta:g} of their own, apart from the main certificate's."
         ),
         Grid(("Class", f"Bound {cert.unit}", "vote", "guarded", "gibbs"), rows, "lrrrr"),
-        Bullets("It assumes that:", cert.assumptions),
     ]
 
 

@@ -10,7 +10,7 @@ import typer
 
 from bayespac import __version__
 from bayespac.cli import fit, plan, predict, verify
-from bayespac.text import printable
+from bayespac.text.escaping import printable
 
 _INTERRUPTED = 130
 

@@ -2,9 +2,8 @@
 
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -20,6 +19,8 @@ from bayespac.cli.shared import (
     import_model,
     missing_values,
 )
+from bayespac.data.options import Copies, Unlabelled
+from bayespac.estimator.settings import DEFAULTS
 
 if TYPE_CHECKING:
     from bayespac import BayesPACClassifier
@@ -50,9 +51,9 @@ def fit(
         ),
     ] = None,
     copies: Annotated[
-        Literal["auto", "independent", "grouped"],
+        Copies,
         Option(help="Whether equal rows are cases of their own, or copies that count as one."),
-    ] = "auto",
+    ] = DEFAULTS.copies,
     drop: Annotated[
         Columns, Option(metavar="COLUMN", help="Leave out a column. Repeatable.")
     ] = None,
@@ -67,15 +68,21 @@ def fit(
     decimal: Decimal = None,
     date_format: DateFormats = None,
     unlabelled: Annotated[
-        Literal["error", "skip", "class"],
+        Unlabelled,
         Option(help="What to do where the label is missing, or is a word like NA."),
-    ] = "error",
-    delta: Annotated[float, Option(help="The chance that the certificate is wrong.")] = 0.05,
-    prior_scale: Annotated[str, Option(help="The prior sd of each weight, or auto.")] = "2.5",
-    prior_fraction: Annotated[float, Option(help="The share of rows for the reference.")] = 0.5,
-    chains: Annotated[int | None, Option(help="The number of chains.  [default: auto]")] = None,
-    draws: Annotated[int | None, Option(help="Draws from each chain.  [default: auto]")] = None,
-    seed: Annotated[int, Option(help="Seeds the split and the chains.")] = 0,
+    ] = DEFAULTS.unlabelled,
+    delta: Annotated[
+        float, Option(help="The chance that the certificate is wrong.")
+    ] = DEFAULTS.delta,
+    prior_scale: Annotated[str, Option(help="The prior sd of each weight, or auto.")] = str(
+        DEFAULTS.prior_scale
+    ),
+    prior_fraction: Annotated[
+        float, Option(help="The share of rows for the reference.")
+    ] = DEFAULTS.prior_fraction,
+    chains: Annotated[str, Option(help="The number of chains, or auto.")] = str(DEFAULTS.chains),
+    draws: Annotated[str, Option(help="Draws from each chain, or auto.")] = str(DEFAULTS.draws),
+    seed: Annotated[int, Option(help="Seeds the split and the chains.")] = DEFAULTS.random_state,
     model: ModelCode = None,
     encoding: Encoding = None,
     device: Device = "auto",
@@ -99,7 +106,7 @@ def fit(
     table = table.drop(columns=dropped)
     classifier = BayesPACClassifier(
         function,
-        prior_scale=_number_if_possible(prior_scale),
+        prior_scale=_number_if_possible(prior_scale, float),
         prior_fraction=prior_fraction,
         delta=delta,
         group_column=groups,
@@ -109,8 +116,8 @@ def fit(
         decimal=decimal,
         date_format=date_format or None,
         unlabelled=unlabelled,
-        chains="auto" if chains is None else chains,
-        draws="auto" if draws is None else draws,
+        chains=_number_if_possible(chains, int),
+        draws=_number_if_possible(draws, int),
         random_state=seed,
         device=device,
     )
@@ -139,6 +146,7 @@ def demo(as_json: AsJson = False) -> None:
 def _show(
     classifier: "BayesPACClassifier", as_json: bool, per_class: bool, coefficients: int
 ) -> None:
+    from bayespac.certificate import wording
     from bayespac.estimator.report.tables import summary_blocks
     from bayespac.text.document import to_text
 
@@ -151,13 +159,13 @@ def _show(
         )
         return
     blocks = summary_blocks(classifier.summary(), coefficients)
-    blocks += replace(certificate, notices=()).blocks()  # they have gone to standard error
+    blocks += wording.certificate(certificate)  # its notices have gone to standard error
     print(to_text(blocks + (by_class.blocks() if by_class else [])))
 
 
-def _number_if_possible(text: str) -> Any:
+def _number_if_possible(text: str, kind: type) -> Any:
     try:
-        return float(text)
+        return kind(text)
     except ValueError:
         return text
 

@@ -3,10 +3,11 @@
 import shutil
 import sys
 import tempfile
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
+from bayespac.certificate.claims import Rule
 from bayespac.cli.shared import (
     Data,
     DateFormats,
@@ -20,13 +21,14 @@ from bayespac.cli.shared import (
     import_model,
     missing_values,
 )
+from bayespac.estimator.settings import INTERVAL
 
 
 def predict(
     model_file: ModelFile,
     data: Data,
-    rule: Annotated[Literal["vote", "guarded", "gibbs"], Option(help="How to predict.")] = "vote",
-    prob: Annotated[float, Option(help="The probability within each interval.")] = 0.9,
+    rule: Annotated[Rule | None, Option(help="How to predict.  [default: the model's own]")] = None,
+    prob: Annotated[float, Option(help="The probability within each interval.")] = INTERVAL,
     id_column: Annotated[
         str | None, Option("--id", metavar="COLUMN", help="Copy this column to the output.")
     ] = None,
@@ -42,8 +44,8 @@ def predict(
     from bayespac.data.new_rows import encode_file
     from bayespac.data.options import TableOptions
     from bayespac.estimator.model_file import store
+    from bayespac.estimator.parameters import checked_date_format
     from bayespac.estimator.report.predictions import write_predictions
-    from bayespac.estimator.settings import checked_date_format
 
     cache_compilations()
     fitted = store.load(model_file, import_model(model), device)

@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from bayespac._runtime import DeviceChoice
+
 _CACHE_BYTES = 256 * 2**20
 
 Data = Annotated[
@@ -20,7 +22,7 @@ Data = Annotated[
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by fit --out.")]
 Encoding = Annotated[str | None, typer.Option(help="The text encoding of DATA, if it is misread.")]
-Device = Annotated[Literal["auto", "cpu", "gpu"], typer.Option(help="Where to compute.")]
+Device = Annotated[DeviceChoice, typer.Option(help="Where to compute.")]
 ModelCode = Annotated[
     str | None,
     typer.Option(

@@ -31,7 +31,7 @@ def verify(
     """Recompute a model's certificate from its training data."""
     from bayespac.data.files.reading import find_column, read_table
     from bayespac.estimator.model_file import store
-    from bayespac.estimator.settings import checked_date_format
+    from bayespac.estimator.parameters import checked_date_format
     from bayespac.estimator.verify import verify
 
     fitted = store.load(model_file, import_model(model))

@@ -6,13 +6,16 @@ encoder from a sample of their prior rows, which are the only rows that travel.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from bayespac._runtime.processes import Processes
-from bayespac.data.columns.column import Column
+from bayespac._runtime.spread import SpreadMatrix
+from bayespac.data.columns.column import Column, missing_in
 from bayespac.data.columns.labels import Labels, label_column, read_labels
 from bayespac.data.columns.levels import Levels
 from bayespac.data.columns.schema import Field
@@ -22,9 +25,9 @@ from bayespac.data.encoder.codings import Coding, NumberCoding
 from bayespac.data.encoder.encoder import Encoder
 from bayespac.data.encoder.learning import given_coding, learn_codings
 from bayespac.data.groups.copies import equal_rows
-from bayespac.data.groups.units import Grouping, Units, find_units, named_groups, rows_or_copies
-from bayespac.data.limits import check_model_size
-from bayespac.data.options import TableOptions
+from bayespac.data.groups.units import Units, find_units, named_groups, rows_or_copies
+from bayespac.data.limits import MAX_FEATURE, check_model_size
+from bayespac.data.options import Grouping, TableOptions
 from bayespac.data.screening.fields import fields_like, usable_fields
 from bayespac.data.screening.leaks import leak_notices
 from bayespac.data.screening.twins import find_twins, twin_notices
@@ -45,13 +48,41 @@ class Dataset:
     class_order: tuple[int, ...]  # indices of `classes`, if the target declares an order
     is_labelled: np.ndarray  # for each row of the table
     is_prior: np.ndarray  # the other rows are bound rows, and there is at least one
+    has_prior_rows: bool  # on any process
     groups: np.ndarray  # each row's unit, numbered from 0; the split never cuts one
     grouping: Grouping
+    is_grouping_guessed: bool  # copies count as one, though the user did not ask for it
     subjects: tuple[str, ...]  # columns whose subjects recur in several units
     encoder: Encoder
     seed: int  # for the chains, independent of the split
     fingerprint: str
     notices: tuple[str, ...]
+    processes: Processes  # that hold the table's other rows
+
+    @cached_property
+    def matrix(self) -> SpreadMatrix:
+        """X, with the other processes' rows."""
+        return SpreadMatrix(self.X, self.processes)
+
+    def prior_rows(self) -> tuple[SpreadMatrix, np.ndarray]:
+        return self.matrix.take(self.is_prior), self.y[self.is_prior]
+
+    def bound_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return those of this process, and their labels."""
+        return self.matrix.take(~self.is_prior).own, self.y[~self.is_prior]
+
+    def check_magnitudes(self) -> None:
+        def check_own() -> None:
+            row, feature = np.unravel_index(np.abs(self.X).argmax(), self.X.shape)
+            if abs(self.X[row, feature]) > MAX_FEATURE:
+                raise ValueError(
+                    f"Column {self.encoder.features[feature].column!r} is over {MAX_FEATURE:g} "
+                    f"times its usual size in row {row}. Correct that value, or take logarithms."
+                )
+
+        low, high, _ = self.matrix.statistics
+        if max(high.max(), -low.min()) > MAX_FEATURE:
+            self.processes.together(check_own)
 
 
 @dataclass(frozen=True)
@@ -60,7 +91,7 @@ class Decided:
 
     encoder: Encoder
     classes: np.ndarray
-    grouping: str
+    grouping: Grouping
 
 
 class _Schema(NamedTuple):
@@ -109,8 +140,14 @@ def prepare(
 
     codings = _codings(fields, is_prior, tickets, len(labels.classes), options, processes, like)
     if not centres:
-        codings = [replace(r, centre=0.0) if isinstance(r, NumberCoding) else r for r in codings]
-    encoder = Encoder(names, table.named, tuple(codings), () if table.named else table.labels)
+        codings = [
+            msgspec.structs.replace(c, centre=0.0) if isinstance(c, NumberCoding) else c
+            for c in codings
+        ]
+    if like:  # whose columns may have other names than the table's
+        encoder = replace(like.encoder, codings=tuple(codings))
+    else:
+        encoder = Encoder(names, table.named, tuple(codings), () if table.named else table.labels)
     processes.require_same(
         [feature.name for feature in encoder.features],
         "The processes declare different categories. Give each the same ones.",
@@ -128,8 +165,10 @@ def prepare(
         class_order=labels.order,
         is_labelled=labels.is_labelled,
         is_prior=is_prior,
+        has_prior_rows=bool(options.prior_fraction),
         groups=units.groups,
         grouping=units.grouping,
+        is_grouping_guessed=units.grouping == "copies" and options.copies == "auto",
         subjects=schema.subjects,
         encoder=encoder,
         seed=seed,
@@ -139,6 +178,7 @@ def prepare(
             *schema.notices,
             *processes.notices([*_alignment_notices(X, y), *labels.notices, *encoded]),
         ),
+        processes=processes,
     )
 
 
@@ -191,7 +231,7 @@ def _read_target(
     target = processes.together(check_rows)
     for name in options.missing if isinstance(options.missing, dict) and not like else ():
         find_column(dict.fromkeys([*table.names, target.name]), name)
-    missing = options.missing_in(target.name)
+    missing = missing_in(options, target.name)
     labels = read_labels(
         target, missing, options.unlabelled, processes, like.classes if like else None
     )

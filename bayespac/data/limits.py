@@ -6,6 +6,7 @@ MAX_WEIGHTS = 50_000
 MAX_CELL_BYTES = 1_000_000
 MAX_LINE_CHARACTERS = 16_000_000
 MAX_MAGNITUDE = 1e100  # squares, and sums of them, stay finite
+MAX_FEATURE = 1e30  # sampling is in float32
 MAX_MATRIX_CELLS = 2_000_000_000  # 16 GB of float64
 MAX_DRAWN_VALUES = 2_000_000_000
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from bayespac.data.columns.column import spell
-from bayespac.text.spelling import fold
-
+Copies = Literal["auto", "independent", "grouped"]
+Unlabelled = Literal["error", "skip", "class"]
+# What counts as one independent unit: a row, a group that a column names, or a set of copies.
+type Grouping = Literal["rows", "column", "copies"]
 # Values that mean a gap: for every column, or by column.
 type Missing = list[Any] | dict[str, list[Any]]
 
@@ -17,21 +18,14 @@ class TableOptions:
     prior_fraction: float = 0.5
     random_state: int = 0
     group_column: str | int | None = None
-    copies: Literal["auto", "independent", "grouped"] = "auto"
+    copies: Copies = "auto"
     keep: list[str | int] | None = None
     missing: Missing | None = None
     decimal: str | None = None
     date_format: str | list[str] | None = None
-    unlabelled: Literal["error", "skip", "class"] = "error"
+    unlabelled: Unlabelled = "error"
 
     @property
     def date_formats(self) -> tuple[str, ...]:
         given = self.date_format
         return (given,) if isinstance(given, str) else tuple(given or ())
-
-    def missing_in(self, column: str) -> tuple[str, ...]:
-        """Return the further values that mean a gap in a column, as text."""
-        values = self.missing or []
-        if isinstance(values, dict):
-            values = [v for name, own in values.items() if fold(name) == fold(column) for v in own]
-        return tuple(spell(value) or "" for value in values)

@@ -1,16 +1,21 @@
 """Everything that a fit leaves behind. It holds no training row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bayespac.certificate import Certificate, ClassCertificate
-from bayespac.certificate.accountant import Ledger
+from bayespac.certificate.certificates import Certificate, ClassCertificate
+from bayespac.certificate.certify import Certified
+from bayespac.certificate.rules import Predictor
+from bayespac.data.columns.column import missing_in
 from bayespac.data.columns.labels import encode_labels
 from bayespac.data.encoder.encoder import Encoder
 from bayespac.estimator.settings import Settings
-from bayespac.model.ensemble import Ensemble
+from bayespac.inference.sampling.diagnostics import Mixing, mixing
+from bayespac.model.coefficients import Coefficients
+from bayespac.model.interface import Model
 from bayespac.model.posterior import Posterior
 
 
@@ -22,24 +27,36 @@ class Fitted:
     class_order: tuple[int, ...]  # indices of `classes`, in the order that a user's model has them
     target: str | None  # the name of the labels' column
     fingerprint: str
-    draws: Ensemble  # those that predict and are certified
-    panel: Ensemble  # draws from the reference, for the guarded rule
     posterior: Posterior
-    baseline_levels: dict[str, str]  # what each level's coefficient is measured against
-    ledger: Ledger
-    certificate: Certificate
+    certified: Certified
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.certified.predictor
+
+    @property
+    def model(self) -> Model:
+        return self.predictor.draws.model
+
+    @property
+    def certificate(self) -> Certificate:
+        return self.certified.certificate
+
+    @property
+    def coefficients(self) -> Coefficients | None:
+        """None for a model whose parameters are not log-odds for the features."""
+        has_them = self.posterior.kind == "coefficients"
+        return Coefficients(self.posterior, self.encoder) if has_them else None
+
+    @cached_property
+    def mixing(self) -> Mixing:
+        return mixing(self.posterior.quantities())
+
+    def class_certificate(self) -> ClassCertificate:
+        return self.certified.per_class(self.classes.tolist())
 
     def read_labels(self, y: Any, n_rows: int, allow_unknown: bool = False) -> np.ndarray:
         """Read labels as the fit did. Rows that it would skip get UNLABELLED."""
-        missing = self.settings.missing_in(self.target or "y")
+        missing = missing_in(self.settings, self.target or "y")
         skips = self.settings.unlabelled == "skip"
         return encode_labels(y, self.classes, n_rows, missing, skips, allow_unknown)
-
-    def class_certificate(self) -> ClassCertificate:
-        return ClassCertificate(
-            classes=dict(zip(self.classes.tolist(), self.ledger.class_claims(), strict=True)),
-            delta=self.ledger.delta,
-            unit=self.certificate.unit,
-            assumptions=self.ledger.assumptions(),
-            subjects=self.certificate.subjects,
-        )

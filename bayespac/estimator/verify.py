@@ -1,29 +1,30 @@
 """Checking a fitted model's certificate against the data, without trusting its own counts."""
 
-from dataclasses import astuple, dataclass, replace
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
-from bayespac.certificate import Claim, Claims
-from bayespac.certificate.accountant import Ledger
-from bayespac.certificate.rules import Losses, losses_from, row_losses
+from bayespac.certificate import accountant
+from bayespac.certificate.claims import Claim, Claims
+from bayespac.certificate.losses import row_losses
+from bayespac.certificate.tally import Tally, tally_bound_rows
 from bayespac.data.columns.outliers import Extent
 from bayespac.data.dataset import Decided
 from bayespac.data.encoder.codings import CategoryCoding, Coding, NumberCoding
 from bayespac.estimator.fitted import Fitted
-from bayespac.estimator.fitting import bound_rows, encode, make_ledger
-from bayespac.model.builtin.linear import LinearModel
-from bayespac.model.ensemble import Ensemble, Poll
-from bayespac.text import rounded_up
+from bayespac.estimator.fitting import read_rows
+from bayespac.model.kinds import recipe_for
+from bayespac.model.recount import recounting
 from bayespac.text.document import Block, Bullets, Displayable, Grid, Heading
+from bayespac.text.rounding import rounded_up
 
-_BLOCK = 256
+_SAME_FIGURE = 1e-9
+_SAME_MEAN = 1e-6  # probabilities are single precision
 _UNCHECKED = (
     "that the rows are independent draws from the population to be predicted",
-    "that columns, model, settings and seed were not chosen by trying several on these rows",
+    "that columns, model, settings, seed and scheme were not chosen by looking at these rows",
     "the complexity, which rests on how the chains ran; that the reference's draws came from the "
     "prior rows alone; and the schema, such as the columns and the number of levels that are used "
     "and whether copies are grouped. Fitting again with the same settings checks these",
@@ -38,7 +39,13 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Verification(Displayable):
-    """The checks that were made. It is true if they all passed."""
+    """The result of `verify`. It is true if all its checks passed.
+
+    Attributes
+    ----------
+    checks : list
+        Each has a `subject`, whether it `passed`, and a `detail`.
+    """
 
     checks: list[Check]
 
@@ -59,9 +66,9 @@ class Verification(Displayable):
 
 
 def verify(fitted: Fitted, X: Any, y: Any) -> Verification:
-    is_built_in = isinstance(fitted.draws.family, LinearModel)
-    like = Decided(fitted.encoder, fitted.classes, fitted.ledger.grouping)
-    data = encode(X, y, fitted.settings, is_built_in, like)
+    recipe = recipe_for(fitted.model.about.function, fitted.settings)
+    like = Decided(fitted.encoder, fitted.classes, fitted.certified.grouping)
+    data = read_rows(X, y, fitted.settings, recipe, like)
     if data.fingerprint != fitted.fingerprint:
         detail = "these are not the rows that were fitted, in the same order"
         return Verification([Check("data fingerprint", False, detail)])
@@ -70,41 +77,74 @@ def verify(fitted: Fitted, X: Any, y: Any) -> Verification:
         Check("data fingerprint", True, f"{len(data.y):,} rows"),
         Check("split and encoder", is_encoder_same, "rebuilt from the data"),
     ]
-    if not is_encoder_same:
-        return Verification(checks)
-
-    certificate = fitted.certificate
-    count = _numpy_losses if is_built_in else row_losses
-    ledger = make_ledger(
-        count(fitted.draws, fitted.panel, *bound_rows(data)),
-        data,
-        fitted.settings,
-        fitted.draws.family,
-        certificate.sampler,
-        certificate.complexity,
-        fitted.ledger.pair_complexity,
-    )
-    engine = "in float64, " + ("with NumPy" if is_built_in else "with the model's own code")
-    is_same_ledger = _is_same(ledger, fitted.ledger) and certificate.n_bound == ledger.overall.count
-    checks.append(Check("risks on the bound rows", is_same_ledger, f"recomputed {engine}"))
-    is_same_delta = certificate.delta == ledger.delta and certificate.shares == ledger.shares()
-    checks.append(Check("shares of δ", is_same_delta, f"they sum to {ledger.delta:g}"))
-    compared: list[tuple[str, Claims, Claims]] = [("claim", certificate, ledger.claims())]
-    if certificate.any_mix:
-        compared.append(("claim for any mix", certificate.any_mix, ledger.any_mix()))
-    for subject, *claims in compared:
-        checks += map(partial(_check_claim, subject), *(each.claims() for each in claims))
+    if is_encoder_same:
+        own = fitted.predictor
+        predictor = replace(own, draws=recounting(own.draws), panel=recounting(own.panel))
+        tallies = tally_bound_rows(row_losses(predictor, *data.bound_rows()), data)
+        checks += _check_certificate(fitted, tallies)
     return Verification(checks)
 
 
-def _check_claim(subject: str, stated: Claim, found: Claim) -> Check:
+def _check_certificate(fitted: Fitted, tallies: Sequence[Tally]) -> Iterator[Check]:
+    certificate, stored = fitted.certificate, fitted.certified
+    scheme, sampler = certificate.scheme, certificate.sampler
+    # The figures that users are shown must be those that the bounds follow from.
+    complexity = replace(
+        stored.complexity,
+        single=certificate.complexity,
+        chains=sampler.chains,
+        attempt=sampler.attempt,
+    )
+    is_same = len(tallies) == len(stored.tallies) and all(map(_agree, stored.tallies, tallies))
+    engine = "NumPy" if fitted.model.numpy_scores else "the model's own code"
+    yield Check(
+        "risks on the bound rows",
+        is_same and certificate.n_bound == tallies[0].count,
+        f"recomputed in float64, with {engine}",
+    )
+    try:
+        found = accountant.main_claims(scheme, tallies, complexity)
+    except ValueError as refusal:
+        yield Check("shares of δ", False, str(refusal))
+        return
+    is_same = certificate.delta == scheme.delta == fitted.settings.delta
+    is_same &= certificate.shares == accountant.shares_of_delta(scheme)
+    is_same &= {claim.name for claim in certificate.stated} == {
+        claim.name for claim in found.stated
+    }
+    yield Check("shares of δ", is_same, f"they sum to {sum(certificate.shares.values()):g}")
+    yield from _check_claims("claim", certificate, found)
+    if certificate.any_mix:
+        found = accountant.any_mix_claims(scheme, tallies, complexity)
+        yield from _check_claims("claim for any mix", certificate.any_mix, found)
+
+
+def _check_claims(subject: str, stated: Claims, found: Claims) -> Iterator[Check]:
+    recomputed = {claim.name: claim for claim in found.stated}
+    for claim in dict.fromkeys([*stated.claims(), *stated.stated]):
+        name = f"{claim.name} {subject}"
+        if claim.name in recomputed:
+            yield Check(name, *_compare(claim, recomputed[claim.name]))
+        else:
+            yield Check(name, False, "the scheme has no such claim")
+
+
+def _compare(stated: Claim, found: Claim) -> tuple[bool, str]:
     figures = [(claim.bound, claim.empirical, claim.delta) for claim in (stated, found)]
-    detail = (
+    is_same = np.allclose(figures[0], figures[1], rtol=0, atol=_SAME_FIGURE)
+    meanings = {(claim.predictor, claim.population, claim.side) for claim in (stated, found)}
+    return is_same and len(meanings) == 1, (
         f"bound {rounded_up(stated.bound):.6f}, recomputed {rounded_up(found.bound):.6f}; "
         f"error {stated.empirical:.6f}, recomputed {found.empirical:.6f}"
     )
-    is_same = np.allclose(figures[0], figures[1], rtol=0, atol=1e-9)
-    return Check(f"{found.predictor} {subject}", is_same, detail)
+
+
+def _agree(stored: Tally, found: Tally) -> bool:
+    """A later release may measure more losses than the file has."""
+    return replace(stored, means={}) == replace(found, means={}) and all(
+        abs(mean - found.means.get(name, np.nan)) <= _SAME_MEAN
+        for name, mean in stored.means.items()
+    )
 
 
 def _encodes_alike(stated: Coding, found: Coding) -> bool:
@@ -117,48 +157,5 @@ def _encodes_alike(stated: Coding, found: Coding) -> bool:
         return np.append((places - stated.centre) / stated.scale, coding.scale / stated.scale)
 
     return stated.flags_gaps == found.flags_gaps and np.allclose(
-        figures(stated), figures(found), rtol=1e-9, atol=1e-9
+        figures(stated), figures(found), rtol=_SAME_FIGURE, atol=_SAME_FIGURE
     )
-
-
-def _is_same(found: Ledger, stated: Ledger) -> bool:
-    tallies = [
-        [astuple(tally) for tally in (ledger.overall, *ledger.by_class, *ledger.ungrouped)]
-        for ledger in (found, stated)
-    ]
-    recounted = {name: getattr(stated, name) for name in ("overall", "by_class", "ungrouped")}
-    return (
-        replace(found, **recounted) == stated
-        and len(tallies[0]) == len(tallies[1])
-        # Probabilities are single precision.
-        and np.allclose(tallies[0], tallies[1], rtol=0, atol=1e-6)
-    )
-
-
-def _numpy_losses(draws: Ensemble, panel: Ensemble, X: np.ndarray, y: np.ndarray) -> Losses:
-    """Count again, sharing no code with the JAX that made the certificate's counts."""
-    blocks = []
-    for first in range(0, len(y), _BLOCK):
-        rows, labels = X[first : first + _BLOCK], y[first : first + _BLOCK]
-        logits = _logits(draws, rows)
-        picks, panel_picks = _picks(logits), _picks(_logits(panel, rows))
-        votes, panel_votes = (
-            np.column_stack([np.sum(chosen == k, axis=(0, 1)) for k in range(len(logits))])
-            for chosen in (picks, panel_picks)
-        )
-        poll = Poll(votes, softmax(logits, axis=0).mean((1, 2)).T)
-        chain_squares = np.sum(np.sum(picks != labels, axis=1) ** 2, axis=0)
-        blocks.append(losses_from(poll, chain_squares, panel_votes, labels, len(picks)))
-    return Losses(*map(np.concatenate, zip(*blocks, strict=True)))
-
-
-def _logits(ensemble: Ensemble, X: np.ndarray) -> np.ndarray:
-    """Shaped (class, chain, draw, row)."""
-    assert isinstance(ensemble.family, LinearModel)
-    w, b = ensemble.family.split(ensemble.weights)
-    logits = np.tensordot(np.moveaxis(w, 2, 0), X.T, 1) + np.moveaxis(b, 2, 0)[..., None]
-    return np.concatenate([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
-
-
-def _picks(logits: np.ndarray) -> np.ndarray:
-    return logits[1] > logits[0] if len(logits) == 2 else logits.argmax(0)

@@ -1,4 +1,4 @@
-"""How well the sampler did, as plain data."""
+"""What inference reports, as plain data: how well the sampler did, and Monte Carlo estimates."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""NumPyro models, seen as a log density over one flat vector and as class scores."""
+"""What a vector of weights means: its prior, its likelihood and the scores that it gives."""
 
 import warnings
 

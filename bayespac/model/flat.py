@@ -8,26 +8,28 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jaxtyping import Array, Float, Integer
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
 
-from bayespac._runtime.portable import Values, library
-from bayespac._runtime.programs import ModelStep, Programs, programs_for
-from bayespac.model.calling import Trace, trace_of
-from bayespac.model.likelihood import log_likelihoods, reordered, scores_of
+from bayespac._runtime.programs import Programs, programs_for
+from bayespac.model.likelihood import Scores, log_likelihoods, reordered, scores_of
+from bayespac.model.tracing import Trace, trace_of
 
 USUAL_LABEL = "y"
 type Options = dict[str, Any]
 type Latents = tuple[tuple[str, tuple[int, ...]], ...]
+type Point = Float[Array, " padded"]
+type Design = Float[Array, "rows columns"]
+type Classes = Integer[Array, " rows"]
 
 
-class Terms(NamedTuple):
+class LogParts(NamedTuple):
     """The parts of a log joint density."""
 
-    prior: Array  # normalised, with the Jacobian of the constraints
-    rows: Array  # one log likelihood per row
-    factors: Array  # every other observed site; counts as likelihood
+    prior: Float[Array, ""]  # normalised, with the Jacobian of the constraints
+    rows: Float[Array, " rows"]  # one log likelihood per row
+    factors: Float[Array, ""]  # every other observed site; counts as likelihood
 
 
 @jax.tree_util.register_static
@@ -51,7 +53,7 @@ class FlatModel:
     def programs(self) -> Programs:
         return programs_for(self)
 
-    def trace(self, weights: Array, X: Array, y: Array | None, options: Options) -> Trace:
+    def trace(self, weights: Point, X: Design, y: Classes | None, options: Options) -> Trace:
         """Run the model with its latent sites set from `weights`."""
         ends = np.cumsum([math.prod(shape) for _, shape in self.latents])
         pieces = zip(self.latents, jnp.split(weights, ends[:-1]), strict=True)
@@ -74,7 +76,7 @@ class FlatModel:
         with jax.default_matmul_precision("highest"):  # GPUs would round products to TF32
             return trace_of(model, X, y, **options)
 
-    def terms(self, weights: Array, X: Array, y: Array, options: Options) -> Terms:
+    def log_parts(self, weights: Point, X: Design, y: Classes, options: Options) -> LogParts:
         prior = factors = jnp.zeros(())
         for name, site in self.trace(weights, X, y, options).items():
             if site["type"] != "sample":
@@ -85,17 +87,17 @@ class FlatModel:
                 factors += log_density_of(site)
             else:
                 prior += log_density_of(site) + site["log_jacobian"]
-        return Terms(prior, rows, factors)
+        return LogParts(prior, rows, factors)
 
-    def scores(self, weights: Array, X: Array, options: Options) -> Array:
+    def scores(self, weights: Point, X: Design, options: Options) -> Scores:
         """Return the class scores of the rows. The model is given no labels."""
         return self.scores_in(self.trace(weights, X, None, options), len(X))
 
-    def scores_in(self, sites: Trace, n_rows: int) -> Array:
+    def scores_in(self, sites: Trace, n_rows: int) -> Scores:
         scores = scores_of(sites[self.label]["fn"], n_rows)
         return reordered(scores, np.argsort(self.order)) if self.order else scores
 
-    def scores_alone(self, weights: Array, X: Array) -> Array:
+    def scores_alone(self, weights: Point, X: Design) -> Scores:
         """Return the class scores that the model gives each row when it sees no other."""
         return jax.vmap(lambda row: self.scores(weights, row[None], {})[:, 0], out_axes=1)(X)
 
@@ -106,52 +108,3 @@ def log_density_of(site: dict[str, Any]) -> Array:
 
 def _power(site: dict[str, Any]) -> Array | float:
     return 1.0 if site["scale"] is None else site["scale"]
-
-
-@jax.tree_util.register_static
-@dataclass(frozen=True)
-class RowPlan:
-    """How the work on rows is divided."""
-
-    # Rows at a time, to stay in a CPU's cache; 0 for all. Only for a model whose log density is a
-    # prior plus a sum over rows.
-    block: int = 0
-    sharding: jax.sharding.Sharding | None = None  # for rows that devices do not divide evenly
-
-
-class Rows(NamedTuple):
-    """A model with the arrays it is called on."""
-
-    model: FlatModel
-    X: Array
-    y: Array
-    options: Options
-    plan: RowPlan = RowPlan()
-    is_row: Array | None = None  # false for padding
-
-    @property
-    def programs(self) -> Programs:
-        return programs_for((self.model, self.X.shape))
-
-    def terms(self, weights: Array) -> Terms:
-        X, sharding = self.X, self.plan.sharding
-        X = jax.lax.with_sharding_constraint(X, sharding) if sharding else X
-        terms = self.model.terms(weights, X, self.y, self.options)
-        if self.is_row is None:
-            return terms
-        return terms._replace(rows=jnp.where(self.is_row, terms.rows, 0.0))
-
-
-@ModelStep
-def log_priors(rows: Rows, weights: Array) -> Array:
-    """Return the model's log prior at weights shaped (chain, draw, weight)."""
-    return jax.vmap(jax.vmap(lambda point: rows.terms(point).prior))(weights)
-
-
-def scatter(points: Values, live: np.ndarray, size: int, dtype: type) -> Values:
-    """Spread the last axis of `points` over the positions `live` of `size` zeros."""
-    padded = library(points).zeros((*points.shape[:-1], size), dtype)
-    if isinstance(padded, Array):
-        return padded.at[..., live].set(points.astype(dtype), unique_indices=True)
-    padded[..., live] = points
-    return padded

@@ -8,7 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
-from jax import Array
+from jaxtyping import Array, Float, Integer
+
+type Scores = Float[Array, "scores rows"]
 
 _TWO_CLASSES = (dist.BernoulliLogits, dist.BernoulliProbs)
 _ANY_CLASSES = (dist.CategoricalLogits, dist.CategoricalProbs)
@@ -31,7 +33,7 @@ def count_classes(labels: dist.Distribution) -> int:
     return 2 if isinstance(labels, _TWO_CLASSES) else 0
 
 
-def scores_of(labels: dist.Distribution, n_rows: int) -> Array:
+def scores_of(labels: dist.Distribution, n_rows: int) -> Scores:
     """Return the class scores of a Bernoulli or Categorical distribution over `n_rows` labels."""
     labels = unwrap(labels)
     # In float64 NumPyro's own values will do, and saved signatures hold them.
@@ -43,14 +45,14 @@ def scores_of(labels: dist.Distribution, n_rows: int) -> Array:
     return logits[1:] - logits[:1] if len(logits) == 2 else logits
 
 
-def reordered(scores: Array, positions: np.ndarray) -> Array:
+def reordered(scores: Scores, positions: np.ndarray) -> Scores:
     """Return scores whose class k is the class `positions[k]` of these."""
     if len(scores) == 1:
         return -scores if positions[0] else scores
     return scores[positions]
 
 
-def log_likelihoods(labels: dist.Distribution, y: Array) -> Array:
+def log_likelihoods(labels: dist.Distribution, y: Integer[Array, " rows"]) -> Float[Array, " rows"]:
     """Return the log probability of each label, zero where it is masked."""
     if isinstance(labels, dist.MaskedDistribution):
         return jnp.where(labels._mask, log_likelihoods(labels.base_dist, y), 0.0)

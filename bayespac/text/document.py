@@ -3,12 +3,11 @@
 Everything that bayespac displays goes through here, so users' text is escaped in one place.
 """
 
-import html
 import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bayespac.text import printable
+from bayespac.text.escaping import escape, printable
 
 _WIDTH = 92
 # Colours come from the surrounding page, so that light and dark themes both work.
@@ -124,7 +123,3 @@ def _html_row(tag: str, row: Sequence[str], align: str) -> str:
         return f'<{tag} style="{style}{bold}">{escape(text)}</{tag}>'
 
     return f'<tr style="background:none">{"".join(map(cell, row, align))}</tr>'
-
-
-def escape(text: str) -> str:
-    return html.escape(printable(text))

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from bayespac.text import printable
+from bayespac.text.escaping import printable
 
 _TWO_LETTER_WORDS = {"no", "ok", "ja", "si", "sí", "on"}
 # One letter repeated (the ratings AAA and Aaa) or letters in pairs (the genotype AaBb).

@@ -2,7 +2,7 @@
 
 from bayespac.bounds import sauer
 from bayespac.theory.classes import FiniteClass, HypothesisClass
-from bayespac.theory.comparison import Claim, srm_versus_pac_bayes
+from bayespac.theory.comparison import BoundedRisk, srm_versus_pac_bayes
 from bayespac.theory.conjunctions import (
     Conjunction,
     ConjunctionLearner,
@@ -31,8 +31,8 @@ from bayespac.theory.shattering import growth_function, shatters, vc_dimension
 from bayespac.theory.structural import SRMChoice, srm, srm_bound
 
 __all__ = [
+    "BoundedRisk",
     "CertifiedPosterior",
-    "Claim",
     "Conjunction",
     "ConjunctionLearner",
     "Distribution",

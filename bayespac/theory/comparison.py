@@ -10,7 +10,7 @@ from bayespac.theory.posterior import Mixture, certify_posterior, nested_prior
 from bayespac.theory.structural import srm
 
 
-class Claim(NamedTuple):
+class BoundedRisk(NamedTuple):
     """A predictor's 0-1 risk on the sample, its true risk, and the bound from the sample alone."""
 
     empirical: float
@@ -28,7 +28,7 @@ def srm_versus_pac_bayes(
     delta: float = 0.05,
     *,
     seed: int = 0,
-) -> dict[str, Claim]:
+) -> dict[str, BoundedRisk]:
     """Bound four predictors on one sample of m rows, with `nested_prior(classes)` as the prior.
 
     "srm" is SRM's hypothesis and bound, true with probability 1 - δ. The other three are true
@@ -42,8 +42,8 @@ def srm_versus_pac_bayes(
     point_bound = pac_bayes_kl(choice.empirical, point.kl(prior), m, delta)
     risk, q = distribution.risk(choice), best.posterior
     return {
-        "srm": Claim(choice.empirical, risk, choice.bound),
-        "point": Claim(choice.empirical, risk, point_bound),
-        "gibbs": Claim(best.empirical, q.gibbs_risk(distribution), best.gibbs_bound),
-        "vote": Claim(q.vote_risk(sample), q.vote_risk(distribution), best.vote_bound),
+        "srm": BoundedRisk(choice.empirical, risk, choice.bound),
+        "point": BoundedRisk(choice.empirical, risk, point_bound),
+        "gibbs": BoundedRisk(best.empirical, q.gibbs_risk(distribution), best.gibbs_bound),
+        "vote": BoundedRisk(q.vote_risk(sample), q.vote_risk(distribution), best.vote_bound),
     }

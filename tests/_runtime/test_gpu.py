@@ -1,16 +1,15 @@
 """These need a GPU, and are skipped without one."""
 
-import jax
 import numpy as np
 import pytest
 from scipy.special import log_expit
 
 from bayespac import BayesPACClassifier, load
 from bayespac._runtime import devices
-from bayespac._runtime import jax_threads as parallel
 from bayespac.inference import approximate
-from bayespac.model.builtin.linear import LinearModel
+from bayespac.inference.density import evaluator
 from models.label_noise import label_noise
+from tests.builders import density_of, linear_model
 
 pytestmark = pytest.mark.skipif(not devices._visible("gpu"), reason="JAX finds no GPU")
 
@@ -26,12 +25,6 @@ def assert_same_posterior(ours, theirs):
     ours, theirs = ours.summary(), theirs.summary()
     assert np.allclose(ours["mean"], theirs["mean"], atol=0.1 * theirs["sd"].to_numpy())
     assert np.allclose(ours["sd"], theirs["sd"], rtol=0.06)
-
-
-def fit_gaussian(X, y):
-    settings = {"prior_scale": 2.5, "fit_intercept": True, "standardise": True}
-    family = LinearModel(n_features=X.shape[1], n_classes=2, **settings)
-    return approximate.approximate(family, X, y, np.random.default_rng(0))
 
 
 def test_large_tables_go_to_the_gpu_and_agree_with_the_cpu(large, monkeypatch):
@@ -51,25 +44,15 @@ def test_the_log_density_is_that_of_float64(large):
     """The certificate's complexity is made of these values. TF32 would miss by tenths."""
     X, y = large
     with devices.fitting_on("gpu", *X.shape):
-        density, q = fit_gaussian(X, y)
+        density = density_of(linear_model(X), X, y)
+        q = approximate.approximate(density, np.random.default_rng(0))
         z = np.random.default_rng(1).normal(size=(16, density.size))
-        log_t = density.evaluate(q, z)[0]
+        log_t = evaluator(density)(q, z)[0]
     sampled = q.points(z)
-    weights = density.problem.coordinates.lift(sampled, None)
+    weights = density.coordinates.lift(sampled, None)
     exact = log_expit((weights[:, :-1] @ X.T + weights[:, -1:]) * (2 * y - 1)).sum(1)
-    exact -= 0.5 * np.sum((sampled / density.problem.spread) ** 2, axis=1)
+    exact -= 0.5 * np.sum((sampled / density.prior.sds) ** 2, axis=1)
     assert np.ptp(log_t - exact) < 5e-3
-
-
-def test_a_gaussian_fit_sends_back_only_flags_and_its_result(large, monkeypatch):
-    monkeypatch.setattr(parallel, "interruptibly", lambda work: work())  # guards are per thread
-    fetched, device_get = [], jax.device_get
-    monkeypatch.setattr(jax, "device_get", lambda tree: fetched.append(tree) or device_get(tree))
-    with devices.fitting_on("gpu", *large[0].shape), jax.transfer_guard_device_to_host("disallow"):
-        fit_gaussian(*large)
-    *flags, q = fetched
-    assert {np.asarray(flag).nbytes for flag in flags} == {1}
-    assert q.mean.device.platform == "gpu"
 
 
 def test_small_tables_stay_on_the_cpu(fitted):

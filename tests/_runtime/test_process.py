@@ -19,9 +19,10 @@ from threadpoolctl import threadpool_info
 from bayespac import BayesPACClassifier, load
 from bayespac._runtime.devices import fitting_on
 from bayespac._runtime.programs import RECENT, programs_for
-from bayespac.inference.density import Density
+from bayespac.inference.density import whiten
 from bayespac.inference.gaussian.distribution import Gaussian
 from bayespac.model.ensemble import Ensemble
+from tests.builders import density_of
 
 
 def slow(X, y=None):
@@ -116,13 +117,13 @@ def count_programs():
 
 
 def test_compiled_code_is_freed_once_it_is_neither_recent_nor_in_use(fitted_at_once):
-    family, X = fitted_at_once[0]._fitted.draws.family, np.ones((8, 2))
-    kept = Ensemble(replace(family), np.ones((1, 1, 2)))
+    model, X = fitted_at_once[0]._fitted.model, np.ones((8, 2))
+    kept = Ensemble(replace(model), np.ones((1, 1, 2)))
     kept.votes(X)
 
     def use(n_rows):
-        density = Density(family.bind(np.ones((n_rows, 2)), np.zeros(n_rows)))
-        density.whiten(Gaussian.diagonal(np.zeros(2), np.ones(2), dense=True))
+        density = density_of(model, np.ones((n_rows, 2)), np.zeros(n_rows))
+        whiten(density, Gaussian.diagonal(np.zeros(2), np.ones(2), dense=True))
         return density
 
     def move_on():
@@ -137,5 +138,5 @@ def test_compiled_code_is_freed_once_it_is_neither_recent_nor_in_use(fitted_at_o
     assert count_programs() == before + 3
     assert move_on() == before
     kept.votes(X)
-    use(len(running.problem.rows.X))
+    use(len(running.joint.X))
     assert count_programs() == before

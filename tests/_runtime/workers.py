@@ -73,7 +73,6 @@ def work(task, folder, rank):
         heartbeat_timeout_seconds=10,
     )
     from bayespac import BayesPACClassifier
-    from bayespac.inference import density
     from bayespac.inference.sampling import sampler
     from models.tempered import tempered
     from models.unnormalised import unnormalised
@@ -87,7 +86,6 @@ def work(task, folder, rank):
     assert clf.score(X, y) > 0.7
     clf.save(Path(folder, f"{rank}.nc"))
 
-    density.HOST_PLATFORMS = ()  # as on GPUs
     BayesPACClassifier(tempered).fit(X[mine], y[mine]).save(Path(folder, f"tempered-{rank}.nc"))
 
     overlapping = [slice(400), slice(100, None)][rank]

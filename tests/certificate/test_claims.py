@@ -11,8 +11,11 @@ from scipy.stats import beta, binom, multinomial
 
 from bayespac import BayesPACClassifier, bounds
 from bayespac.bounds import Bet, betting_bound
-from bayespac.certificate.accountant import Tally
-from bayespac.estimator.fitting import encode
+from bayespac.certificate.accountant import main_claims
+from bayespac.certificate.claims import ALL
+from bayespac.certificate.complexity import Complexity
+from bayespac.certificate.tally import Tally
+from bayespac.data.dataset import prepare
 
 
 @pytest.mark.parametrize(("risk", "delta"), list(product([0.02, 0.3, 0.7], [0.05, 0.5])))
@@ -31,25 +34,15 @@ def test_the_betting_bound_lies_between_the_best_and_a_union_of_catonis():
 
 def test_the_whole_certificate_of_a_fixed_rule_fails_no_more_often_than_delta(fitted):
     """Sum exactly over all samples of 16 rows: wrong or right, hard or not."""
-    ledger = dataclasses.replace(fitted._fitted.ledger, complexity=0.0, delta=0.5)
+    scheme = dataclasses.replace(fitted.certificate_.scheme, delta=0.5)
+    free = Complexity(single=0.0, paired=0.0, chains=1, attempt=1)
     counts = np.array([(*c, 16 - sum(c)) for c in product(range(17), repeat=3) if sum(c) <= 16])
     found = []
     for easy_wrong, hard_wrong, hard_right, _ in counts / 16:
-        wrong = easy_wrong + hard_wrong
-        rates = dict.fromkeys(
-            ("guarded", "stochastic", "disagreement", "tandem", "cross_tandem"), 0
-        )
-        tally = Tally(
-            count=16,
-            gibbs=wrong,
-            vote=wrong,
-            hard=hard_wrong + hard_right,
-            gibbs_on_hard=hard_wrong,
-            **rates,
-        )
-        found.append(
-            [claim.bound for claim in dataclasses.replace(ledger, overall=tally).claims().claims()]
-        )
+        means = dict.fromkeys(("gibbs", "vote"), easy_wrong + hard_wrong)
+        means |= {"guarded": 0.0, "hard": hard_wrong + hard_right, "gibbs_on_hard": hard_wrong}
+        tally = Tally(population=ALL, grouping="rows", count=16, means=means)
+        found.append([claim.bound for claim in main_claims(scheme, [tally], free).claims()])
     for rates in np.random.default_rng(0).dirichlet(np.ones(4), 200):
         hard = rates[1] + rates[2]
         # The vote's claim bounds the larger loss that is 1 on hard rows and 2 on other errors.
@@ -58,14 +51,14 @@ def test_the_whole_certificate_of_a_fixed_rule_fails_no_more_often_than_delta(fi
 
 
 def test_shares_add_up_and_the_guarded_bound_is_clopper_pearson(fitted):
-    cert, tally = fitted.certificate_, fitted._fitted.ledger.overall
+    cert, means = fitted.certificate_, fitted._fitted.certified.tallies[0].means
     assert sum(cert.shares.values()) == pytest.approx(cert.delta)
     assert [claim.delta for claim in cert.claims()] == [
         cert.shares[c.predictor] for c in cert.claims()
     ]
-    hard = round(tally.hard * 100)
+    hard = round(means["hard"] * 100)
     assert cert.guarded.bound == pytest.approx(beta.ppf(1 - 0.025, hard + 1, 100 - hard))
-    assert tally.guarded <= tally.hard
+    assert means["ruled_out"] <= means["guarded"] <= means["hard"]
 
 
 def test_bounds_cover_the_risk_on_fresh_rows(fitted):
@@ -163,7 +156,7 @@ def test_groups_count_once_each_whatever_their_size():
     clf = BayesPACClassifier(group_column="patient").fit(X, y)
     cert = clf.certificate_
     assert (cert.n_bound, cert.unit, cert.guarded.method) == (20, "groups", "kl inverse")
-    is_bound = ~encode(X, y, clf._fitted.settings, True).is_prior
+    is_bound = ~prepare(X, y, clf._fitted.settings).is_prior
     wrong = pd.Series(clf.predict(X) != y)[is_bound]
     assert cert.vote.empirical == pytest.approx(wrong.groupby(patient[is_bound]).mean().mean())
     assert clf.verify(X, y)

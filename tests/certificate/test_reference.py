@@ -7,17 +7,15 @@ import pytest
 from scipy.stats import norm
 
 from bayespac import BayesPACClassifier
+from bayespac._runtime.progress import Progress
+from bayespac._runtime.spread import SpreadMatrix
 from bayespac.certificate import reference
 from bayespac.data import dataset
 from bayespac.estimator import fitting
-from bayespac.inference.density import Density
+from bayespac.inference.density import evaluator
 from bayespac.inference.gaussian.distribution import Gaussian, LowRankRoot
-from bayespac.model.builtin.linear import LinearModel
-
-
-def family_for(X, n_classes=2, **changes):
-    settings = {"prior_scale": 1.5, "fit_intercept": True, "standardise": True} | changes
-    return LinearModel(n_features=X.shape[1], n_classes=n_classes, **settings)
+from bayespac.model.builtin.subspace import split_weights
+from tests.builders import density_of, linear_model
 
 
 @pytest.mark.parametrize("prior_scale", [2.5, "auto"])
@@ -40,29 +38,27 @@ def test_bound_rows_reach_neither_encoder_nor_reference(monkeypatch, mixed_table
         for rows in ((X, y), (other, other_y))
     )
     assert first.encoder == second.encoder
+    assert first.certificate.scheme == second.certificate.scheme
+    first, second = first.predictor, second.predictor
     assert np.array_equal(first.panel.weights, second.panel.weights)
-    densities = [found.log_densities(first.draws.weights) for found in references]
+    densities = [found.panel_and_density(None, first.draws.weights)[1] for found in references]
     assert np.array_equal(*densities)
     assert not np.allclose(first.draws.weights.mean((0, 1)), second.draws.weights.mean((0, 1)))
 
 
 def test_the_resampled_density_integrates_to_one_on_average(monkeypatch):
     X, y = np.array([[-1.0], [0.5], [2.0]]), np.array([0, 1, 1])
-    family = family_for(X, fit_intercept=False)
+    model = linear_model(X, fit_intercept=False)
     poor = Gaussian.diagonal(np.zeros(1), np.array([0.8]))
     monkeypatch.setattr(reference, "PANEL_SIZE", 2)
-    monkeypatch.setattr(reference, "approximate", lambda *_: (Density(family.bind(X, y)), poor))
-    grid, rng = np.linspace(-6, 6, 160), np.random.default_rng(0)
-    masses = np.array(
-        [
-            np.exp(
-                reference.LearnedReference.fit(family, X, y, np.ones(1, bool), rng).log_densities(
-                    grid[None, :, None]
-                )
-            ).sum((1, 2))
-            for _ in range(600)
-        ]
-    ) * (grid[1] - grid[0])
+    monkeypatch.setattr(reference, "approximate", lambda *_: poor)
+    grid, rng, progress = np.linspace(-6, 6, 160), np.random.default_rng(0), Progress()
+
+    def mass():
+        learned = reference.learn_reference(model, (SpreadMatrix(X), y), False, rng, progress)
+        return np.exp(learned.panel_and_density(model, grid[None, :, None])[1]).sum((1, 2))
+
+    masses = np.array([mass() for _ in range(600)]) * (grid[1] - grid[0])
     assert np.allclose(masses[:, 1], 1, atol=1e-3)
     assert masses[:, 0].std() > 0.1
     assert abs(masses[:, 0].mean() - 1) < 4 * masses[:, 0].std() / np.sqrt(600) < 0.1
@@ -71,17 +67,15 @@ def test_the_resampled_density_integrates_to_one_on_average(monkeypatch):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_heavy_tails_for_a_constant_column_are_normalised(n_classes):
     X = np.array([[1.0, 4.0], [2.0, 4.0], [4.0, 4.0]])
-    family = family_for(X, n_classes)
-    subspace = family.bind(X, np.arange(3) % n_classes).coordinates
-    size = family.n_scores
+    model = linear_model(X, n_classes)
+    with_heavy_tails = density_of(model, X, np.arange(3) % n_classes).with_heavy_tails
+    size = model.scorer.n_scores
     log_radii = np.linspace(-70, 70, 28_001)
     weights = np.zeros((len(log_radii), size, 3))
     weights[:, 0, 1] = np.exp(log_radii)
-    _, log_hedge = reference._hedge_unknown_units(
-        subspace, np.ones(2, bool), weights.reshape(len(weights), -1)
-    )
+    log_tails = with_heavy_tails(lambda _: 0.0)(weights.reshape(len(weights), -1))
     sphere = {1: 2, 3: 4 * np.pi}[size]
-    density = np.exp(log_hedge + size * norm.logpdf(0, scale=1.5) + size * log_radii) * sphere
+    density = np.exp(log_tails + size * norm.logpdf(0, scale=1.5) + size * log_radii) * sphere
     assert density.sum() * (log_radii[1] - log_radii[0]) == pytest.approx(1, abs=1e-4)
 
 
@@ -113,22 +107,22 @@ def test_the_sampled_subspace_and_the_rest_make_up_the_whole_model(
     X = rng.normal(3, 2, (n_rows, 4))
     X = np.column_stack([X, X[:, 0] + X[:, 1], np.full(n_rows, 2.5)])
     y = np.arange(n_rows) % n_classes
-    family = family_for(X, n_classes, fit_intercept=fit_intercept)
-    density = Density(family.bind(X, y))
-    assert density.size < len(family.live)
+    model = linear_model(X, n_classes, fit_intercept=fit_intercept)
+    density = density_of(model, X, y)
+    assert density.size < model.scorer.n_weights
     q = Gaussian.diagonal(np.zeros(density.size), np.ones(density.size))
     sampled = rng.normal(size=(5, density.size))
-    weights = density.problem.coordinates.lift(sampled, rng)
-    projected, log_rest = density.problem.coordinates.project(weights)
+    weights = density.coordinates.lift(sampled, rng)
+    projected, log_rest = density.coordinates.project(weights)
     assert np.allclose(projected, sampled)
 
-    w, b = family.split(weights)
+    w, b = split_weights(weights, model.scorer.n_scores, X.shape[1])
     log_joint = norm.logpdf(w, 0, 1.5 / np.append(X.std(0)[:-1], 1)).sum((1, 2))
     log_joint += fit_intercept * norm.logpdf(b + w @ X.mean(0), 0, 5).sum(1)
     logits = w @ X.T + b[..., None]
     logits = np.concatenate([0 * logits, logits], axis=1) if n_classes == 2 else logits
     log_joint += (logits[:, y, np.arange(n_rows)] - np.logaddexp.reduce(logits, axis=1)).sum(1)
-    assert np.allclose(density.evaluate(q, sampled)[0] + log_rest, log_joint, atol=2e-3)
+    assert np.allclose(evaluator(density)(q, sampled)[0] + log_rest, log_joint, atol=2e-3)
 
 
 def test_a_low_rank_gaussian_is_the_dense_one_that_it_stands_for():

@@ -1,5 +1,6 @@
 import json
 
+import msgspec
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -78,8 +79,12 @@ def test_a_column_keeps_its_kind_and_notation(base, fit):
         encoder.transform(X.assign(x=pd.Timestamp("2020-01-01")))
 
 
+def saved_form(encoder):
+    return json.loads(json.dumps(msgspec.to_builtins(encoder), allow_nan=False))
+
+
 def test_the_saved_form_is_exact(table, data):
-    encoder = Encoder.from_dict(json.loads(json.dumps(data.encoder.to_dict(), allow_nan=False)))
+    encoder = msgspec.convert(saved_form(data.encoder), Encoder)
     assert encoder == data.encoder
     assert (encoder.transform(table)[0] == data.X).all()
 
@@ -96,7 +101,7 @@ def test_the_saved_form_is_exact(table, data):
     ],
 )
 def test_a_damaged_saved_form_is_refused(data, damage):
-    saved = json.loads(json.dumps(data.encoder.to_dict()))
+    saved = saved_form(data.encoder)
     damage(saved)
-    with pytest.raises(ValueError, match="damaged"):
-        Encoder.from_dict(saved)
+    with pytest.raises(msgspec.ValidationError):
+        msgspec.convert(saved, Encoder)

@@ -1,7 +1,6 @@
 """What the certificate relies on: the split, an encoder blind to bound rows, and no leaks."""
 
-import json
-
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,7 +41,7 @@ def test_the_encoder_is_blind_to_the_bound_rows(fit, monkeypatch, n_rows):
     again = fit(changed, np.where(data.is_prior, y, 1 - y))
 
     def learned(encoder):  # the notation belongs to the schema
-        return json.dumps([rule | {"notation": None} for rule in encoder.to_dict()["codings"]])
+        return [msgspec.structs.replace(coding, notation=None) for coding in encoder.codings]
 
     assert learned(again.encoder) == learned(data.encoder)
     assert (again.X[data.is_prior] == data.X[data.is_prior]).all()

@@ -16,16 +16,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from bayespac import BayesPACClassifier
-from bayespac.certificate import rules as risk
 from bayespac.data.columns import table as table_module
 from bayespac.inference.sampling import nuts
-from bayespac.model.ensemble import Poll
+from bayespac.model.builtin.subspace import split_weights
 
 
 def draw_probabilities(clf, X):
     """Each predicting draw's class probabilities, in plain NumPy: (draw, row, class)."""
-    draws = clf._fitted.draws
-    w, b = draws.family.split(draws.weights.reshape(draws.size, -1))
+    draws = clf._fitted.predictor.draws
+    weights, n_features = draws.weights.reshape(draws.size, -1), len(clf._fitted.encoder.features)
+    w, b = split_weights(weights, draws.model.scorer.n_scores, n_features)
     logits = np.einsum("dkf,nf->dnk", w, clf._fitted.encoder.transform(X)[0]) + b[:, None]
     return softmax(np.dstack([0 * logits, logits]) if logits.shape[2] == 1 else logits, axis=2)
 
@@ -67,23 +67,6 @@ def test_the_gibbs_rule_picks_a_fresh_draw_for_each_row_and_call(case):
     first, second = clf.predict(rows, "gibbs"), clf.predict(rows, "gibbs")
     assert (first != second).any()
     assert np.mean(first == clf.classes_[1]) == pytest.approx(np.mean(picks[:, row] == 1), abs=0.05)
-
-
-def test_ties_count_as_errors_and_the_guard_needs_over_seventy_percent():
-    poll = Poll(np.array([[5, 5], [9, 1], [9, 1], [4, 6]]), np.full((4, 2), 0.5))
-    panel = np.array([[5, 5], [3, 7], [2, 8], [8, 2]])
-    losses = risk.losses_from(poll, np.zeros(4), panel, np.zeros(4, int), chains=2)
-    assert losses.vote.tolist() == [True, False, False, True]
-    assert losses.guarded.tolist() == [True, False, True, False]
-    assert losses.hard.tolist() == [True, True, True, False]
-
-
-def test_levelling_makes_the_votes_class_the_likeliest():
-    rng = np.random.default_rng(0)
-    poll = Poll(rng.multinomial(20, [0.25] * 4, 500), rng.dirichlet(np.ones(4), 500))
-    levelled = risk.levelled(poll)
-    assert np.array_equal(levelled.argmax(1), poll.votes.argmax(1))
-    assert np.allclose(levelled.sum(1), 1, atol=1e-12)
 
 
 def test_a_row_is_predicted_the_same_alone_in_blocks_and_reordered(case, monkeypatch):

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 from bayespac import BayesPACClassifier, load
+from bayespac.certificate import scheme
 from bayespac.estimator.model_file import store
 from bayespac.model.ensemble import Ensemble
 from models.tempered import tempered
@@ -164,18 +165,61 @@ def test_verify_catches_other_data_and_a_doctored_model(saved, mixed_table):
     assert not honest.verify(X.assign(size=X["size"] + 1e-9), y)
     assert not honest.verify(X[1:], y[1:])
     state, cert = honest._fitted, honest.certificate_
-    replace = dataclasses.replace
+    certified, replace, predictor = state.certified, dataclasses.replace, state.predictor
+    shifted = predictor.draws.weights + 0.5 * predictor.panel.weights[0, 0]
+
+    def with_claim(name, **changes):
+        return tuple(replace(c, **changes) if c.name == name else c for c in cert.stated)
+
+    overspent = tuple(replace(spec, share=0.5) for spec in cert.scheme.claims)
+    doctored = [
+        {"stated": with_claim("vote", bound=cert.vote.bound - 1e-4)},
+        {"stated": with_claim("gibbs", empirical=0.01)},
+        {"stated": with_claim("gibbs", predictor="vote")},
+        {"stated": (*cert.stated, replace(cert.vote, name="unpaid"))},
+        {"delta": 0.001},
+        {"complexity": 0.0},
+        {"sampler": replace(cert.sampler, attempt=2)},
+        {"scheme": replace(cert.scheme, claims=overspent)},
+        {"scheme": replace(cert.scheme, typical_sd=0.3)},
+    ]
     for changes in [
-        {"certificate": replace(cert, vote=replace(cert.vote, bound=cert.vote.bound - 1e-4))},
-        {"certificate": replace(cert, gibbs=replace(cert.gibbs, empirical=0.01))},
-        {"certificate": replace(cert, delta=0.001)},
-        {"certificate": replace(cert, complexity=0.0)},
-        {"ledger": replace(state.ledger, by_class=state.ledger.by_class[::-1])},
-        {
-            "draws": Ensemble(
-                state.draws.family, state.draws.weights + 0.5 * state.panel.weights[0, 0]
-            )
-        },
+        *({"certificate": replace(cert, **fields)} for fields in doctored),
+        {"tallies": (certified.tallies[0], *certified.tallies[:0:-1])},
+        {"predictor": replace(predictor, draws=Ensemble(state.model, shifted))},
+        {"predictor": replace(predictor, scheme=replace(cert.scheme, guard=0.9))},
     ]:
-        honest._fitted = replace(state, **changes)
+        honest._fitted = replace(state, certified=replace(certified, **changes))
         assert "MISMATCH" in str(honest.verify(X, y))
+
+
+@pytest.mark.parametrize("is_released", [False, True])
+def test_a_file_keeps_its_meaning_when_the_constants_change(
+    is_released, saved, mixed_table, monkeypatch
+):
+    path, (X, y) = saved, mixed_table
+    if is_released:
+        path, X = FIXTURES / "format-1-built-in.nc", pd.read_csv(FIXTURES / "format-1.csv")
+        y = X.pop("y")
+
+    def meaning(clf):
+        predictions = clf.predict(X).tolist(), clf.predict(X, "guarded").tolist()
+        compared = clf.compare_bounds().to_numpy().tolist()
+        return predictions, clf.risks(X, y), clf.certify(per_class=True).to_json(), compared
+
+    before = meaning(load(path))
+    changes = {
+        "DEFAULT_RULE": "guarded",
+        "GUARD": 0.95,
+        "ATTEMPT_SHARES": (0.5, 0.5),
+        "SHARES": {"guarded": 0.4, "vote": 0.4, "gibbs": 0.2},
+        "DISCOUNTS": {"vote": (0.3,), "gibbs": (0.3,)},
+        "STAKES": dataclasses.replace(scheme.STAKES, count=5),
+        "_DISCOUNTED_SD": 0.3,
+    }
+    for name, value in changes.items():
+        monkeypatch.setattr(scheme, name, value)
+    clf = load(path)
+    assert meaning(clf) == before
+    assert clf.verify(X, y)
+    assert meaning(BayesPACClassifier().fit(X, y)) != before

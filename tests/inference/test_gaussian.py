@@ -1,34 +1,27 @@
-"""Gaussian fits against closed forms, on NumPy arrays and compiled as on a GPU."""
+"""Gaussian fits against closed forms."""
 
-import jax
 import numpy as np
 import pytest
 
-from bayespac import BayesPACClassifier
-from bayespac._runtime.portable import beside, library, to_device
-from bayespac.inference import approximate, density
 from bayespac.inference.gaussian import low_rank
 from bayespac.inference.gaussian.dense import laplace, refine
 from bayespac.inference.gaussian.distribution import Gaussian, LowRankRoot, elbo
 
 SIZE = 12
-places = pytest.mark.parametrize("place", [lambda q: q, to_device], ids=["host", "device"])
 
 
 def normal_target(mean, covariance, wall=np.inf):
     """ln t of a normalised Gaussian, undefined where the first weight passes `wall`."""
     precision = np.linalg.inv(covariance)
 
-    def evaluate(placed, z):
-        assert library(placed) is library(z)
-        q, z = jax.device_get((placed, z))
+    def evaluate(q, z):
         offsets = q.points(z) - mean
         squares = np.sum(offsets @ precision * offsets, axis=1)
         log_t = -0.5 * (squares + np.linalg.slogdet(2 * np.pi * covariance)[1])
         gradients = -offsets @ precision @ root_of(q)
         is_beyond = np.abs(offsets[:, 0]) > wall
         log_t[is_beyond], gradients[is_beyond] = -np.inf, np.nan
-        return beside(placed, (log_t, gradients))
+        return log_t, gradients
 
     return evaluate
 
@@ -39,35 +32,31 @@ def root_of(q):
 
 def checked(q):
     """The reference is a density only if its running log determinant is its root's."""
-    q = jax.device_get(q)
     assert q.log_det == pytest.approx(np.linalg.slogdet(root_of(q))[1], abs=1e-9)
     return q
 
 
-@places
 @pytest.mark.parametrize("seed", range(3))
-def test_a_dense_fit_recovers_a_gaussian(place, seed):
+def test_a_dense_fit_recovers_a_gaussian(seed):
     rng = np.random.default_rng(seed)
     mean, root = rng.normal(0, 3, SIZE), rng.normal(size=(SIZE, SIZE)) / 10
     evaluate = normal_target(mean, root @ root.T)
-    start = place(Gaussian.diagonal(np.zeros(SIZE), np.ones(SIZE)))
+    start = Gaussian.diagonal(np.zeros(SIZE), np.ones(SIZE))
     fitted = refine(evaluate, laplace(evaluate, start), rng)
-    assert library(fitted) is library(start)
     assert elbo(evaluate, fitted, rng) == pytest.approx(0, abs=1e-6)
     q = checked(fitted)
     assert np.allclose(q.mean, mean)
     assert np.allclose(root_of(q) @ root_of(q).T, root @ root.T)
 
 
-@places
-def test_a_low_rank_fit_beats_the_best_diagonal_one(place, monkeypatch):
+def test_a_low_rank_fit_beats_the_best_diagonal_one(monkeypatch):
     monkeypatch.setattr(low_rank, "RANK", 6)
     rng = np.random.default_rng(0)
     mean, sds, factors = rng.normal(size=40), rng.uniform(0.5, 2, 40), rng.normal(size=(40, 2))
     precision = np.diag(sds**-2) + factors @ factors.T / 4
     evaluate = normal_target(mean, np.linalg.inv(precision))
     best_diagonal = (np.linalg.slogdet(precision)[1] - np.log(np.diag(precision)).sum()) / 2
-    start = place(Gaussian.diagonal(np.zeros(40), np.ones(40), dense=False))
+    start = Gaussian.diagonal(np.zeros(40), np.ones(40), dense=False)
     fitted = low_rank.fit_low_rank(evaluate, start, rng)
     assert best_diagonal / 4 < elbo(evaluate, fitted, rng) < 0.1
     assert np.allclose(checked(fitted).mean, mean, atol=0.1)
@@ -83,26 +72,11 @@ def test_a_low_rank_gaussian_takes_the_means_and_variances_of_draws():
     assert np.allclose(np.sum(root_of(wider) ** 2, axis=1), q.points(z).var((0, 1)))
 
 
-@places
 @pytest.mark.parametrize("is_dense", [True, False])
-def test_a_fit_draws_back_from_where_the_density_is_undefined(place, is_dense, monkeypatch):
+def test_a_fit_draws_back_from_where_the_density_is_undefined(is_dense, monkeypatch):
     monkeypatch.setattr(low_rank, "RANK", 6)
     evaluate = normal_target(np.zeros(SIZE), np.eye(SIZE), wall=8.0)
-    start = place(Gaussian.diagonal(np.zeros(SIZE), np.full(SIZE, 8.0), dense=is_dense))
+    start = Gaussian.diagonal(np.zeros(SIZE), np.full(SIZE, 8.0), dense=is_dense)
     fit = refine if is_dense else low_rank.fit_low_rank
     q = checked(fit(evaluate, start, np.random.default_rng(0)))
     assert np.allclose(q.root.variances(), 1, atol=0.5)
-
-
-@pytest.mark.parametrize("most_dense", [2000, 2])
-def test_a_whole_fit_agrees_when_its_gaussians_stay_on_the_device(
-    mixed_table, mixed_fitted, monkeypatch, most_dense
-):
-    monkeypatch.setattr(density, "HOST_PLATFORMS", ())
-    monkeypatch.setattr(approximate, "MOST_DENSE", most_dense)
-    clf = BayesPACClassifier().fit(*mixed_table)
-    ours, theirs = clf.summary(), mixed_fitted.summary()
-    assert np.allclose(ours["mean"], theirs["mean"], atol=0.1 * theirs["sd"].to_numpy())
-    ours, theirs = clf.certificate_, mixed_fitted.certificate_
-    assert ours.log_evidence.value == pytest.approx(theirs.log_evidence.value, abs=0.1)
-    assert ours.complexity == pytest.approx(theirs.complexity, abs=1)

@@ -22,9 +22,10 @@ from bayespac import load
 from bayespac.cli import app
 from bayespac.data.encoder.encoder import Feature
 from bayespac.inference.approximate import approximate
-from bayespac.model.custom.layout import Layout, in_single_precision
 from bayespac.model.custom.vetting import vet
 from bayespac.model.ensemble import Ensemble
+from bayespac.model.layout import Layout, in_single_precision
+from tests.builders import density_of
 
 RNG = np.random.default_rng(0)
 ROWS, LABELS = RNG.normal(size=(40, 2)), RNG.integers(2, size=40)
@@ -38,7 +39,7 @@ def layout_of(classes=("no", "yes"), order=(), centre=0.0, scale=1.0):
 
 
 def vetted(model, layout=None, X=ROWS, y=LABELS):
-    return vet(model, layout or layout_of(), X, y, needs_fixed_prior=True)
+    return vet(model, layout or layout_of(), X, y, needs_fixed_prior=True, is_spread=False)
 
 
 def logistic(X, y, name="y"):
@@ -72,7 +73,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_the_labels_find_their_argument_and_site(form):
     w, flat = np.array([1.0, -2.0]), vetted(FORMS[form]).flat
-    rows = jax.jit(lambda w: flat.terms(w, ROWS, LABELS, {}).rows)(w)
+    rows = jax.jit(lambda w: flat.log_parts(w, ROWS, LABELS, {}).rows)(w)
     assert np.allclose(np.exp(rows), expit((2 * LABELS - 1) * (ROWS @ w)), atol=1e-6)
 
 
@@ -115,7 +116,7 @@ def test_a_flax_model_of_log_dose_is_fitted_saved_and_verified(tmp_path, monkeyp
     assert float(means["net.Dense_0.bias"]) == pytest.approx(-1, abs=0.4)
     assert np.allclose(pd.read_csv(io.StringIO(done.stdout))["p_1"], clf.predict_proba(X)[:, 1])
     assert "no probabilities" not in caplog.text
-    for predict in (clf.predict, clf._fitted.draws.poll):
+    for predict in (clf.predict, clf._fitted.predictor.draws.predictive):
         caplog.clear()
         predict(np.array([[1.0], [-50.0]]))
         assert "no probabilities for 1 row" in caplog.text
@@ -139,17 +140,17 @@ def with_network(make):
 @pytest.mark.parametrize("is_built_outside", [True, False])
 def test_an_nnx_module_predicts_with_the_sampled_weights(is_built_outside):
     outside = nnx_network()
-    family = vetted(
+    model = vetted(
         with_network(
             lambda: random_nnx_module(
                 "net", outside if is_built_outside else nnx_network(), dist.Normal()
             )
         )
     )
-    assert [name for name, _ in family.latents] == ["net/layers.0.bias", "net/layers.0.kernel"]
-    for each in (family, replace(family)):
-        poll = Ensemble(each, np.array([[[0.5, 1.0, -2.0]]])).poll(ROWS)
-        assert np.allclose(poll.probabilities[:, 1], expit(0.5 + ROWS @ [1, -2]), atol=1e-6)
+    assert [name for name, _ in model.latents] == ["net/layers.0.bias", "net/layers.0.kernel"]
+    for each in (model, replace(model)):
+        predictive = Ensemble(each, np.array([[[0.5, 1.0, -2.0]]])).predictive(ROWS)
+        assert np.allclose(predictive.probabilities[:, 1], expit(0.5 + ROWS @ [1, -2]), atol=1e-6)
     assert np.array_equal(outside(ROWS), nnx_network()(ROWS))
 
 
@@ -201,11 +202,11 @@ def test_one_row_with_a_logarithm_of_zero_is_named():
 
 
 def test_blank_rows_and_probes_where_a_logarithm_is_undefined_do_no_harm():
-    family = pickle.loads(pickle.dumps(vetted(log_of_a, X=np.exp(ROWS))))
-    draws = family.draw_prior(np.random.default_rng(0), 8)[None]
-    assert np.allclose(family.log_prior(draws), dist.Normal().log_prob(draws[..., 0]))
-    poll = Ensemble(family, draws).poll(np.exp(ROWS[:3]))
-    assert np.allclose(poll.probabilities[:, 1], expit(draws[0] * ROWS[:3, 0]).mean(0))
+    model = pickle.loads(pickle.dumps(vetted(log_of_a, X=np.exp(ROWS))))
+    draws = model.draw_prior(np.random.default_rng(0), 8)[None]
+    assert np.allclose(model.log_prior(draws), dist.Normal().log_prob(draws[..., 0]))
+    predictive = Ensemble(model, draws).predictive(np.exp(ROWS[:3]))
+    assert np.allclose(predictive.probabilities[:, 1], expit(draws[0] * ROWS[:3, 0]).mean(0))
 
 
 def ordinal(X, y=None, *, layout):
@@ -226,15 +227,15 @@ def test_the_model_sees_the_declared_order_and_its_callers_the_sorted_one(declar
     layout = layout_of(classes, order)
     assert layout.classes == declared
 
-    family = vetted(ordinal, layout, X, y)
-    mean = approximate(family, X, y, rng)[1].mean
+    model = vetted(ordinal, layout, X, y)
+    mean = approximate(density_of(model, X, y), rng).mean
     assert mean[0] == pytest.approx(2, abs=0.3)
     truth = np.diff(expit(cuts - 2 * X[:, :1]), prepend=0, append=1)[:, np.argsort(order)]
-    poll = Ensemble(replace(family), mean[None, None]).poll(X)  # as after loading
-    assert np.allclose(poll.probabilities, truth, atol=0.07)
-    assert np.array_equal(poll.votes.argmax(1), poll.probabilities.argmax(1))
+    predictive = Ensemble(replace(model), mean[None, None]).predictive(X)  # as after loading
+    assert np.allclose(predictive.probabilities, truth, atol=0.07)
+    assert np.array_equal(predictive.votes.argmax(1), predictive.probabilities.argmax(1))
     with pytest.raises(ValueError, match="not the model that was fitted"):
-        _ = replace(family, layout=layout_of(classes)).flat
+        _ = replace(model, layout=layout_of(classes)).flat
 
 
 def test_an_order_must_name_each_class_once():
@@ -246,6 +247,6 @@ def test_an_order_must_name_each_class_once():
 def test_an_ordinal_likelihood_is_exact_far_from_the_cutpoints():
     X, y = np.repeat([[-25.0, 0], [0.3, 0], [25, 0]], 3, axis=0), np.tile([0, 1, 2], 3)
     flat = vetted(ordinal, layout_of(["a", "b", "c"]), X, y).flat
-    rows = jax.jit(lambda w: flat.terms(w, np.float32(X), y, {}).rows)(np.float32([1, -1, 0]))
+    rows = jax.jit(lambda w: flat.log_parts(w, np.float32(X), y, {}).rows)(np.float32([1, -1, 0]))
     chances = np.diff(expit([-1, 0] - X[:, :1]), prepend=0, append=1)
     assert np.allclose(rows, np.log(chances[np.arange(9), y]), atol=1e-3)

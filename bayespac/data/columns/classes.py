@@ -18,7 +18,7 @@ OBJECT_TYPES: dict[str, tuple[Any, Any]] = {
             describe_classes(pd.Index([interval.left, interval.right]).to_numpy()),
             interval.closed,
         ],
-        lambda saved: pd.Interval(*pd.Index(rebuild_classes(saved[0])), saved[1]),
+        lambda saved: pd.Interval(*pd.Index(rebuild_classes(**saved[0])), saved[1]),
     ),
 }
 
@@ -32,7 +32,7 @@ def describe_classes(classes: np.ndarray) -> dict[str, Any]:
     return {"classes": plain.tolist(), "class_type": classes.dtype.str}
 
 
-def rebuild_classes(saved: dict[str, Any]) -> np.ndarray:
-    if (name := saved["class_type"]) in OBJECT_TYPES:
-        return np.array(list(map(OBJECT_TYPES[name][1], saved["classes"])), object)
-    return np.array(saved["classes"], name)
+def rebuild_classes(classes: list[Any], class_type: str) -> np.ndarray:
+    if class_type in OBJECT_TYPES:
+        return np.array(list(map(OBJECT_TYPES[class_type][1], classes)), object)
+    return np.array(classes, class_type)

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from bayespac.data.columns.dates import to_days
 from bayespac.data.columns.numerals import read_plain_numbers
 from bayespac.data.limits import MAX_CELL_BYTES
-from bayespac.text.spelling import quote
+from bayespac.data.options import TableOptions
+from bayespac.text.spelling import fold, quote
 
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal"}
 
@@ -124,6 +125,14 @@ class Column:
 
     def error(self, rows: np.ndarray, problem: str, remedy: str) -> ValueError:
         return ValueError(self.describe(rows, problem, remedy))
+
+
+def missing_in(options: TableOptions, column: str) -> tuple[str, ...]:
+    """Return the further values that mean a gap in a column, as text."""
+    values = options.missing or []
+    if isinstance(values, dict):
+        values = [v for name, own in values.items() if fold(name) == fold(column) for v in own]
+    return tuple(spell(value) or "" for value in values)
 
 
 def spell(cell: object) -> str | None:

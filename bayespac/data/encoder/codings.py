@@ -1,9 +1,11 @@
 """How one column becomes features. Each cell is encoded on its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
+import msgspec
 import numpy as np
 
 from bayespac.data.columns.column import Column
@@ -24,13 +26,22 @@ class Feature:
     centre: float = 0.0
     scale: float = 1.0
 
+    @property
+    def is_level(self) -> bool:
+        return self.kind in ("level", "pooled")
 
-@dataclass(frozen=True)
-class NumberCoding:
-    """How a column of numbers or dates becomes one feature, and perhaps a flag for its gaps."""
 
+def commonest_levels(features: Sequence[Feature], counts: np.ndarray) -> dict[str, int]:
+    """Return each categorical column's feature with the highest count, or the first of those."""
+    levels = [j for j, feature in enumerate(features) if feature.is_level]
+    return {features[j].column: j for j in sorted(levels, key=lambda j: (counts[j], -j))}
+
+
+class NumberCoding(msgspec.Struct, frozen=True, tag_field="kind", tag="number"):
+    """How a column of numbers becomes one feature, and perhaps a flag for its gaps."""
+
+    kind: ClassVar[Measure] = "number"
     column: str
-    kind: Measure
     notation: Notation
     centre: float = 0.0
     scale: float = 1.0
@@ -40,7 +51,7 @@ class NumberCoding:
 
     def __post_init__(self) -> None:
         is_finite = np.isfinite([self.centre, self.scale, self.fill or 0.0]).all()
-        if not (is_finite and self.scale > 0 and self.kind in ("number", "date")):
+        if not (is_finite and self.scale > 0):
             raise ValueError(f"{self} is not a valid coding")
 
     @property
@@ -99,15 +110,20 @@ class NumberCoding:
         return [column.describe(rows, *words) for rows, *words in found if rows.any()]
 
 
-@dataclass(frozen=True)
-class CategoryCoding:
+class DateCoding(NumberCoding, frozen=True, tag="date"):
+    """The same for dates, as days."""
+
+    kind: ClassVar[Measure] = "date"
+
+
+class CategoryCoding(msgspec.Struct, frozen=True, dict=True, tag_field="kind", tag="category"):
     """How a column of categories becomes one feature for each level, and one for all others."""
 
+    kind: ClassVar[Literal["category"]] = "category"
     column: str
     levels: tuple[str, ...]  # commonest first, unless they are `ordered`
     notation: Notation
     ordered: bool = False
-    kind: Literal["category"] = "category"
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -144,7 +160,8 @@ class CategoryCoding:
         ]
 
 
-type Coding = NumberCoding | CategoryCoding
+type Coding = NumberCoding | DateCoding | CategoryCoding
+MEASURE_CODINGS = {coding.kind: coding for coding in (NumberCoding, DateCoding)}
 
 
 def screened(values: np.ndarray, extent: Extent, kind: Measure) -> np.ndarray:

@@ -1,23 +1,20 @@
 """The map from a table's columns to a matrix of features."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bayespac._runtime.threads import map_columns
-from bayespac.data.columns.column import Column
+from bayespac.data.columns.column import Column, missing_in
 from bayespac.data.columns.levels import Levels
 from bayespac.data.columns.notation import Notation, follow, parse
-from bayespac.data.columns.outliers import Extent
 from bayespac.data.columns.table import Table, as_rows
 from bayespac.data.encoder.codings import CategoryCoding, Coding, Feature, NumberCoding
 from bayespac.data.options import TableOptions
 from bayespac.text.spelling import counts_up, find_column, listing, quote
-
-__all__ = ["Encoder", "Feature", "NewRows"]
 
 _MOST_POOLING_NOTICES = 4
 
@@ -33,7 +30,7 @@ class NewRows:
         stored, options = coding.notation, self.options
         if not (options.missing or options.date_format):
             return stored
-        missing = (*stored.missing, *options.missing_in(coding.column))
+        missing = (*stored.missing, *missing_in(options, coding.column))
         formats = (options.date_formats or stored.formats) if coding.kind == "date" else ()
         return replace(stored, missing=missing, formats=formats)
 
@@ -46,6 +43,11 @@ class Encoder:
     named: bool  # whether they came from a frame with names
     codings: tuple[Coding, ...]
     labels: tuple[str, ...] = ()  # of a frame whose labels are no names, such as numbers
+
+    def __post_init__(self) -> None:
+        used = set(self.used_columns)
+        if not used or self.used_columns != tuple(name for name in self.columns if name in used):
+            raise ValueError("The encoder's codings do not match its columns")
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -119,27 +121,6 @@ class Encoder:
             ]
         return matrix, tuple(notice for notices in written for notice in notices)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the encoder as plain data."""
-        return asdict(self)
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "Encoder":
-        """Rebuild the encoder that `to_dict` described."""
-        try:
-            codings = tuple(map(_coding_from_dict, data["codings"]))
-            encoder = cls(
-                _texts(data["columns"]), bool(data["named"]), codings, _texts(data["labels"])
-            )
-            used = set(encoder.used_columns)
-            if not codings or encoder.used_columns != tuple(
-                c for c in encoder.columns if c in used
-            ):
-                raise ValueError("its codings do not match its columns")
-        except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"The saved encoder is damaged: {error!r}.") from error
-        return encoder
-
     def positions(self, table: Table) -> dict[str, int]:
         """Find the used columns: by name if both sides have names, and else by position."""
         if table.named and (self.named or set(self.used_columns) <= set(table.names)):
@@ -211,18 +192,3 @@ class Encoder:
         matrix = np.zeros((len(array), len(self.features)))
         matrix[:, self._starts[:-1]] = scaled
         return matrix
-
-
-def _coding_from_dict(data: dict[str, Any]) -> Coding:
-    written = data["notation"]
-    lists = {name: _texts(written[name]) for name in ("formats", "missing")}
-    fields: dict[str, Any] = data | {"notation": Notation(**written | lists)}
-    if data["kind"] == "category":
-        fields["levels"] = _texts(data["levels"])
-        return CategoryCoding(**fields)
-    fields["extent"] = data["extent"] and Extent(**data["extent"])
-    return NumberCoding(**fields)
-
-
-def _texts(values: Sequence[str]) -> tuple[str, ...]:
-    return tuple(map(str.__str__, values))

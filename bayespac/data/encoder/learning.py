@@ -2,15 +2,21 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from bayespac._runtime.threads import map_columns
 from bayespac.data.columns.levels import MIN_SHARING_ROWS, Levels, by_count
 from bayespac.data.columns.outliers import Extent
 from bayespac.data.columns.schema import Field
-from bayespac.data.encoder.codings import CategoryCoding, Coding, NumberCoding, screened
+from bayespac.data.encoder.codings import (
+    MEASURE_CODINGS,
+    CategoryCoding,
+    Coding,
+    NumberCoding,
+    screened,
+)
 from bayespac.data.limits import MAX_MAGNITUDE, MAX_WEIGHTS, count_scores
 from bayespac.text.spelling import level_key, quote
 
@@ -60,7 +66,7 @@ def learn_codings(
 def given_coding(field: Field, like: Coding | None = None) -> Coding:
     """Return the coding that learns nothing: numbers as they are, and the declared levels."""
     if field.kind != "category":
-        return NumberCoding(field.name, field.kind, field.notation)
+        return MEASURE_CODINGS[field.kind](field.name, field.notation)
     if like:
         return like
     if not field.column.declared:
@@ -92,8 +98,8 @@ def _number_coding(field: Field, values: np.ndarray) -> NumberCoding:
             spread = float(np.sqrt(np.mean(np.square(known - fill))))
             centre, scale = fill, spread if spread > 1 / MAX_MAGNITUDE else 1.0
     flags_gaps = known.size < values.size
-    return NumberCoding(
-        field.name, field.kind, field.notation, centre, scale, fill, flags_gaps, extent
+    return MEASURE_CODINGS[field.kind](
+        field.name, field.notation, centre, scale, fill, flags_gaps, extent
     )
 
 

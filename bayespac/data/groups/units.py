@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,8 @@ from bayespac.data.columns.levels import Levels
 from bayespac.data.columns.schema import Field
 from bayespac.data.groups.copies import examples_of, judge, set_hashes
 from bayespac.data.groups.subjects import has_repeating_subjects, names_subjects
-from bayespac.data.options import TableOptions
+from bayespac.data.options import Grouping, TableOptions
 from bayespac.text.spelling import option, quote
-
-type Grouping = Literal["rows", "column", "copies"]
 
 _SAY_WHICH = (
     f"pass {option('copies', 'grouped')} if they are copies, as after oversampling or a join, or "

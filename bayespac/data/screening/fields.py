@@ -7,7 +7,7 @@ import numpy as np
 
 from bayespac._runtime.processes import Processes
 from bayespac._runtime.threads import map_columns
-from bayespac.data.columns.column import Column
+from bayespac.data.columns.column import Column, missing_in
 from bayespac.data.columns.schema import Field, Hint, read_fields, why_useless
 from bayespac.data.columns.table import Table
 from bayespac.data.encoder.codings import NumberCoding
@@ -31,7 +31,7 @@ def usable_fields(
     ones, and notices.
     """
     kept = {table.find(column, "keep") for column in options.keep or ()}
-    hints = {name: Hint(options.missing_in(name), as_given=name in kept) for name in columns}
+    hints = {name: Hint(missing_in(options, name), as_given=name in kept) for name in columns}
     everything = processes.together(
         lambda: read_fields(columns, hints, options, table.doubts_points)
     )

@@ -10,31 +10,28 @@ import json
 import os
 import re
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import msgspec
 import numpy as np
 
 from bayespac import __version__
-from bayespac._runtime.devices import DeviceChoice, check_choice
+from bayespac._runtime import DeviceChoice
+from bayespac._runtime.devices import check_choice
 from bayespac._runtime.writing import write_atomically
-from bayespac.certificate import Certificate
-from bayespac.certificate.accountant import Ledger, Tally
+from bayespac.certificate.certify import Certified
+from bayespac.certificate.rules import Predictor
 from bayespac.data.columns.classes import describe_classes, rebuild_classes
-from bayespac.data.encoder.encoder import Encoder
 from bayespac.estimator.fitted import Fitted
 from bayespac.estimator.model_file.migrations import migrate
-from bayespac.estimator.settings import Settings
-from bayespac.model.builtin.linear import LinearModel
-from bayespac.model.custom.function import CustomModel, name_of
-from bayespac.model.custom.layout import Layout
+from bayespac.estimator.model_file.schema import FORMAT_VERSION, Description, SavedPosterior
 from bayespac.model.ensemble import Ensemble
-from bayespac.model.interface import Family
+from bayespac.model.kinds import AnySavedModel
+from bayespac.model.layout import Layout
 from bayespac.model.posterior import Posterior
-from bayespac.text import printable
+from bayespac.text.escaping import printable
 
-FORMAT_VERSION = 3
 _SEAL = re.compile(rb"\nbayespac model format (\d{1,6}) sha256 ([0-9a-f]{64})\n\Z")
 _SEAL_LENGTH = 128
 
@@ -52,11 +49,13 @@ def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
         },
         stats=posterior.stats,
     ).to_datatree()
-    description = json.dumps(_describe(fitted), default=str).encode()
+    # msgspec's own JSON would write every figure that is not finite as null.
+    plain = msgspec.to_builtins(_describe(fitted), enc_hook=lambda scalar: scalar.item())
+    description, predictor = json.dumps(plain).encode(), fitted.predictor
     tree["bayespac"] = xr.Dataset(
         {
-            "draws": (["chain", "predicting_draw", "weight"], fitted.draws.weights),
-            "panel": (["panel_draw", "weight"], fitted.panel.weights[0]),
+            "draws": (["chain", "predicting_draw", "weight"], predictor.draws.weights),
+            "panel": (["panel_draw", "weight"], predictor.panel.weights[0]),
             "description": (["byte"], np.frombuffer(description, np.uint8)),
         },
         attrs={"format_version": FORMAT_VERSION},
@@ -70,7 +69,7 @@ def seal(content: bytes, version: int = FORMAT_VERSION) -> bytes:
 
 
 def load(
-    path: str | os.PathLike[str], model: Callable[..., Any] | None, device: DeviceChoice = "auto"
+    path: str | os.PathLike[str], function: Callable[..., Any] | None, device: DeviceChoice = "auto"
 ) -> Fitted:
     import xarray as xr
 
@@ -84,12 +83,12 @@ def load(
                 }
                 for group in ("posterior", "sample_stats", "bayespac")
             }
-        description = json.loads(arrays["bayespac"]["description"].tobytes())
-        return _rebuild(migrate(description, version), arrays, model, device)
+        plain = migrate(json.loads(arrays["bayespac"]["description"].tobytes()), version)
+        return _rebuild(msgspec.convert(plain, Description), arrays, function, device)
+    except (msgspec.ValidationError, KeyError, TypeError, IndexError, AttributeError) as error:
+        raise ValueError(f"Cannot load {path}: its contents are damaged ({error!r}).") from error
     except ValueError as error:
         raise ValueError(f"Cannot load {path}: {error}") from error
-    except (KeyError, TypeError, IndexError, AttributeError) as error:
-        raise ValueError(f"Cannot load {path}: its contents are damaged ({error!r}).") from error
 
 
 def _unseal(path: Path) -> tuple[bytes, int]:
@@ -116,83 +115,65 @@ def _netcdf_name(name: str) -> str:
     return printable(name).replace("/", "∕")
 
 
-def _describe(fitted: Fitted) -> dict[str, Any]:
-    family = fitted.draws.family
-    if isinstance(family, CustomModel):
-        kept = ("latents", "has_proper_prior", "signature")
-        model = {"name": name_of(family.function), **{key: getattr(family, key) for key in kept}}
-    else:
-        assert isinstance(family, LinearModel)
-        model = asdict(family)
-    return {
-        "written_by": __version__,
-        "model": model,
-        "settings": asdict(fitted.settings),
-        "encoder": fitted.encoder.to_dict(),
+def _describe(fitted: Fitted) -> Description:
+    posterior = fitted.posterior
+    return Description(
+        written_by=__version__,
+        model=cast(AnySavedModel, fitted.model.saved()),
+        settings=fitted.settings,
+        encoder=fitted.encoder,
         **describe_classes(fitted.classes),
-        "class_order": fitted.class_order,
-        "target": fitted.target,
-        "fingerprint": fitted.fingerprint,
-        "variables": list(fitted.posterior.variables),
-        "dims": fitted.posterior.dims,
-        "coords": fitted.posterior.coords,
-        "baseline_levels": fitted.baseline_levels,
-        "ledger": asdict(fitted.ledger),
-        "certificate": fitted.certificate.to_dict(),
-    }
-
-
-def _rebuild(
-    saved: dict[str, Any],
-    arrays: dict[str, dict[str, np.ndarray]],
-    model: Callable[..., Any] | None,
-    device: DeviceChoice,
-) -> Fitted:
-    encoder = Encoder.from_dict(saved["encoder"])
-    classes, order = rebuild_classes(saved), tuple(saved["class_order"])
-    family = _family(saved["model"], model, Layout.of(encoder, classes, order))
-    draws, panel = arrays["bayespac"]["draws"], arrays["bayespac"]["panel"]
-    if not draws.shape[-1] == panel.shape[-1] == len(family.live):
-        raise ValueError("its draws do not fit its model.")
-    ledger = saved["ledger"] | {"overall": Tally(**saved["ledger"]["overall"])}
-    for name in ("by_class", "ungrouped"):
-        ledger[name] = tuple(Tally(**tally) for tally in ledger[name])
-    variables = {name: arrays["posterior"][_netcdf_name(name)] for name in saved["variables"]}
-    return Fitted(
-        settings=Settings(**saved["settings"]),
-        encoder=encoder,
-        classes=classes,
-        class_order=order,
-        target=saved["target"],
-        fingerprint=saved["fingerprint"],
-        draws=Ensemble(family, draws, device),
-        panel=Ensemble(family, panel[None], device),
-        posterior=Posterior(
-            variables=variables,
-            dims=saved["dims"],
-            coords=saved["coords"],
-            stats=arrays["sample_stats"],
+        class_order=fitted.class_order,
+        target=fitted.target,
+        fingerprint=fitted.fingerprint,
+        posterior=SavedPosterior(
+            kind=posterior.kind,
+            variables=list(posterior.variables),
+            dims=posterior.dims,
+            coords=posterior.coords,
+            baseline_levels=posterior.baseline_levels,
         ),
-        baseline_levels=saved["baseline_levels"],
-        ledger=Ledger(**ledger),
-        certificate=Certificate.from_dict(saved["certificate"]),
+        certificate=fitted.certificate,
+        tallies=fitted.certified.tallies,
+        complexity=fitted.certified.complexity,
     )
 
 
-def _family(saved: dict[str, Any], model: Callable[..., Any] | None, layout: Layout) -> Family:
-    if "name" not in saved:
-        if model is not None:
-            raise ValueError("it holds the built-in model, not the one given. Leave the model out.")
-        return LinearModel(**saved)
-    if model is None:
-        raise ValueError(
-            f"it was fitted with the model {saved['name']!r}, and stores no code. Pass that "
-            "function again, with model= in Python or --model on the command line."
-        )
-    return CustomModel(
-        function=model,
-        layout=layout,
-        latents=tuple((name, tuple(shape)) for name, shape in saved["latents"]),
-        has_proper_prior=saved["has_proper_prior"],
-        signature=tuple(saved["signature"]),
+def _rebuild(
+    saved: Description,
+    arrays: dict[str, dict[str, np.ndarray]],
+    function: Callable[..., Any] | None,
+    device: DeviceChoice,
+) -> Fitted:
+    classes = rebuild_classes(saved.classes, saved.class_type)
+    model = saved.model.restore(function, Layout.of(saved.encoder, classes, saved.class_order))
+    draws, panel = arrays["bayespac"]["draws"], arrays["bayespac"]["panel"][None]
+    if not draws.shape[-1] == panel.shape[-1] == model.scorer.n_weights:
+        raise ValueError("its draws do not fit its model.")
+    named = saved.posterior
+    return Fitted(
+        settings=saved.settings,
+        encoder=saved.encoder,
+        classes=classes,
+        class_order=saved.class_order,
+        target=saved.target,
+        fingerprint=saved.fingerprint,
+        posterior=Posterior(
+            kind=named.kind,
+            variables={name: arrays["posterior"][_netcdf_name(name)] for name in named.variables},
+            dims=named.dims,
+            coords=named.coords,
+            baseline_levels=named.baseline_levels,
+            stats=arrays["sample_stats"],
+        ),
+        certified=Certified(
+            predictor=Predictor(
+                Ensemble(model, draws, device),
+                Ensemble(model, panel, device),
+                saved.certificate.scheme,
+            ),
+            certificate=saved.certificate,
+            tallies=saved.tallies,
+            complexity=saved.complexity,
+        ),
     )

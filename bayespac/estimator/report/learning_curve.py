@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
-from bayespac.certificate import Certificate
-from bayespac.certificate.accountant import UNITS, Tally
-from bayespac.certificate.rules import row_losses
+from bayespac.certificate.certificates import Certificate
+from bayespac.certificate.losses import row_losses
+from bayespac.certificate.tally import mean_losses
+from bayespac.certificate.wording import UNITS
 from bayespac.data.columns.labels import encode_labels
 from bayespac.data.columns.table import Table
 from bayespac.data.dataset import Dataset, prepare
@@ -23,17 +24,18 @@ from bayespac.text.spelling import find_column
 _LEAST_SIZE, _SPAN = 20, 16
 
 
-class Step(NamedTuple):
+class CurvePoint(NamedTuple):
     """One fit. Its size counts rows, or groups if there are any."""
 
     size: int
     certificate: Certificate
-    test: Tally
+    test_losses: dict[str, float]
 
 
 class Curve(NamedTuple):
-    steps: list[Step]
+    points: list[CurvePoint]
     unit: str
+    n_test: int
 
 
 def learning_curve(
@@ -58,7 +60,7 @@ def learning_curve(
     n_training = int(n_units * (1 - test_fraction))
     test = np.flatnonzero(turns >= n_training)
 
-    steps = []
+    points = []
     for size in _sizes(sizes, n_training, unit):
         chosen = np.flatnonzero(turns < size)
         if len(np.unique(data.y[chosen])) < len(data.classes):
@@ -67,15 +69,14 @@ def learning_curve(
             fitted = fit(_safe_indexing(X, chosen), pd.Series(y[chosen], name=name))
         rows = fitted.encoder.transform(_safe_indexing(X, test))[0]
         labels = encode_labels(y[test], fitted.classes, len(test))
-        losses = row_losses(fitted.draws, fitted.panel, rows, labels)
-        tally = Tally.of(losses, data.groups[test], slice(None))
-        steps.append(Step(size, fitted.certificate, tally))
-    if not steps:
+        losses = mean_losses(row_losses(fitted.predictor, rows, labels), data.groups[test])
+        points.append(CurvePoint(size, fitted.certificate, losses))
+    if not points:
         raise ValueError(
             f"No size leaves training {unit} of every class. Ask for larger sizes, or merge the "
             "rarest classes."
         )
-    return Curve(steps, unit)
+    return Curve(points, unit, n_units - n_training)
 
 
 def _sizes(sizes: int | Sequence[int], most: int, unit: str) -> list[int]:

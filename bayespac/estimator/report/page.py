@@ -2,31 +2,29 @@
 
 import base64
 import platform
-from dataclasses import replace
+from dataclasses import asdict
 from importlib.metadata import version
 
 from bayespac import __version__
-from bayespac.certificate import Certificate
-from bayespac.certificate.wording import drift, population
+from bayespac.certificate import wording
+from bayespac.certificate.certificates import Certificate
 from bayespac.estimator.fitted import Fitted
 from bayespac.estimator.report.plot_certificate import plot_certificate
 from bayespac.estimator.report.plot_coefficients import plot_coefficients
 from bayespac.estimator.report.style import Plot
 from bayespac.estimator.report.tables import summary, summary_blocks
+from bayespac.estimator.settings import INTERVAL
 from bayespac.inference.health import LEAST_ESS, MOST_R_HAT
-from bayespac.model.custom.function import CustomModel, name_of
-from bayespac.text import confidence, percent_up
 from bayespac.text.document import (
     Block,
     Bullets,
-    Details,
     Grid,
-    Heading,
     Paragraph,
-    escape,
     to_html,
 )
-from bayespac.text.spelling import counted, listing, quote
+from bayespac.text.escaping import escape
+from bayespac.text.rounding import confidence, percent_up
+from bayespac.text.spelling import counted, listing
 
 _LIBRARIES = ("jax", "numpyro", "numpy", "scipy", "pandas", "scikit-learn")
 _COEFFICIENTS_DRAWN, _COEFFICIENTS_LISTED = 20, 200
@@ -48,25 +46,22 @@ pre { background: #8882; padding: .7em 1em; border-radius: 4px; overflow-x: auto
 
 def page(fitted: Fitted) -> str:
     cert = fitted.certificate
-    # The page gives assumptions, notices and folded details sections of their own.
-    claims = replace(cert, assumptions=(), notices=()).blocks()
-    details = [inner for block in claims if isinstance(block, Details) for inner in block.blocks]
-    by_class = replace(fitted.class_certificate(), assumptions=())
+    claims = [*wording.bounds(cert), wording.sampler(cert)]
     notices = Bullets("What the fit noticed, and what it did about it:", cert.notices)
     sections = {
-        "The promise": _body([_promise(cert), *claims, Paragraph(_TERMS)])
+        "The promise": to_html([_promise(cert), *claims, Paragraph(_TERMS)])
         + _picture(plot_certificate(cert), "Each rule's bound and error seen, as in the table"),
-        "Assumptions": _body(_assumptions(cert)),
-        "Notices about the data": _body([notices if cert.notices else Paragraph("None.")]),
-        "Each class": _body(by_class.blocks()),
+        "Assumptions": to_html(_assumptions(cert)),
+        "Notices about the data": to_html([notices if cert.notices else Paragraph("None.")]),
+        "Each class": to_html(wording.class_bounds(fitted.class_certificate())),
         "What the model learned": _picture(
-            plot_coefficients(fitted, 0.9, _COEFFICIENTS_DRAWN),
+            plot_coefficients(fitted, INTERVAL, _COEFFICIENTS_DRAWN),
             "Posterior means and intervals of the clearest coefficients",
         )
-        + _body(summary_blocks(summary(fitted, 0.9), _COEFFICIENTS_LISTED)),
-        "Diagnostics": _body([*_diagnostics(cert), *details]),
+        + to_html(summary_blocks(summary(fitted, INTERVAL), _COEFFICIENTS_LISTED)),
+        "Diagnostics": to_html([*_diagnostics(cert), *wording.details(cert)]),
         "How to verify it": _verification(fitted),
-        "Settings and versions": _body(_provenance(fitted)),
+        "Settings and versions": to_html(_provenance(fitted)),
     }
     title = escape(f"Certificate for predicting {fitted.target or 'the label'}")
     body = "".join(f"<section><h2>{h}</h2>{html}</section>\n" for h, html in sections.items())
@@ -75,12 +70,8 @@ def page(fitted: Fitted) -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{title}</title><style>{_CSS}</style></head>\n"
-        f"<body><h1>{title}</h1>{_body([_subject(fitted)])}\n{body}</body></html>\n"
+        f"<body><h1>{title}</h1>{to_html([_subject(fitted)])}\n{body}</body></html>\n"
     )
-
-
-def _body(blocks: list[Block]) -> str:
-    return to_html([block for block in blocks if not isinstance(block, Heading | Details)])
 
 
 def _picture(figure: Plot, description: str) -> str:
@@ -89,23 +80,20 @@ def _picture(figure: Plot, description: str) -> str:
 
 
 def _subject(fitted: Fitted) -> Paragraph:
-    family = fitted.draws.family
-    model = f"Bayesian {'logistic' if len(fitted.classes) == 2 else 'softmax'} regression"
-    if isinstance(family, CustomModel):
-        model = f"The NumPyro model {quote(name_of(family.function))}"
     return Paragraph(
-        f"{model}, fitted to {fitted.certificate.n_rows:,} rows and "
+        f"{fitted.model.about.title}, fitted to {fitted.certificate.n_rows:,} rows and "
         f"{counted(len(fitted.encoder.used_columns), 'column')}. The classes are "
         f"{listing(fitted.classes.tolist(), 12)}."
     )
 
 
 def _promise(cert: Certificate) -> Paragraph:
+    population, bound = wording.population(cert), percent_up(cert.headline.bound)
     return Paragraph(
-        f"On {population(cert)} from the same population, this classifier's average error is at "
-        f"most {percent_up(cert.vote.bound)}, unless the sample was unlucky or an assumption below "
+        f"On {population} from the same population, this classifier's average error is at "
+        f"most {bound}, unless the sample was unlucky or an assumption below "
         f"is false. The method gives true bounds in at least {confidence(cert.delta)} of fits to "
-        f"fresh samples. {drift(cert)}".strip()
+        f"fresh samples. {wording.drift(cert)}".strip()
     )
 
 
@@ -142,7 +130,7 @@ def _diagnostics(cert: Certificate) -> list[Block]:
 
 
 def _verification(fitted: Fitted) -> str:
-    code = " --model FILE.py:NAME" * isinstance(fitted.draws.family, CustomModel)
+    code = " --model FILE.py:NAME" if fitted.model.about.function else ""
     before = "Ask for the saved model and the table that it was fitted to, and run:"
     after = (
         "It rebuilds the split, counts the errors again and recomputes the three main bounds. "
@@ -151,14 +139,12 @@ def _verification(fitted: Fitted) -> str:
         "the assumptions."
     )
     command = f"<pre>bayespac verify MODEL DATA{code}</pre>"
-    return _body([Paragraph(before)]) + command + _body([Paragraph(after)])
+    return to_html([Paragraph(before)]) + command + to_html([Paragraph(after)])
 
 
 def _provenance(fitted: Fitted) -> list[Block]:
-    settings = fitted.settings.as_parameters()
-    if isinstance(fitted.draws.family, CustomModel):
-        del settings["prior_scale"], settings["fit_intercept"]
-    shown = [f"{name}={value!r}" for name, value in settings.items()]
+    settings, unused = asdict(fitted.settings), fitted.model.about.unused_settings
+    shown = [f"{name}={value!r}" for name, value in settings.items() if name not in unused]
     versions = [f"bayespac {__version__}", f"Python {platform.python_version()}"]
     versions += [f"{name} {version(name)}" for name in _LIBRARIES]
     return [

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 
+from bayespac.data.encoder.codings import commonest_levels
 from bayespac.estimator.fitted import Fitted
-from bayespac.estimator.report.plot_coefficients import by_clarity
 from bayespac.estimator.report.style import (
     GREY,
     INK,
@@ -21,7 +21,6 @@ from bayespac.estimator.report.style import (
     new_plot,
     percent_ticks,
 )
-from bayespac.model.builtin.linear import LinearModel
 from bayespac.text.spelling import find_column, listing, quote
 
 _SIDE, _DRAWS, _MOST_POINTS, _MOST_KEYS = 96, 20, 2000, 16
@@ -103,11 +102,11 @@ def _pair(fitted: Fitted, columns: Sequence[str | int] | None) -> list[int]:
             "Try plot_coefficients()."
         )
     if columns is None:
-        if not isinstance(fitted.draws.family, LinearModel):
+        if not fitted.coefficients:
             return list(numbers.values())[:2]
         positions = {encoder.features[j].name: j for j in numbers.values()}
         labels = fitted.posterior.labels()
-        clearest = (labels[j] for j in by_clarity(fitted.posterior.quantities()))
+        clearest = (labels[j] for j in fitted.posterior.clearest())
         names = dict.fromkeys(index[-1] for variable, index in clearest if variable == "coef")
         return sorted([positions[name] for name in names if name in positions][:2])
 
@@ -131,8 +130,7 @@ def _typical_row(fitted: Fitted, rows: np.ndarray) -> np.ndarray:
     """Return a row with each number at its mean and each category at its commonest level."""
     means, features = rows.mean(0), fitted.encoder.features
     row = np.where([feature.kind == "number" for feature in features], means, 0.0)
-    levels = [j for j in np.argsort(means) if features[j].kind in ("level", "pooled")]
-    row[list({features[j].column: j for j in levels}.values())] = 1.0
+    row[list(commonest_levels(features, means).values())] = 1.0
     return row
 
 
@@ -140,7 +138,7 @@ def _survey(
     fitted: Fitted, typical: np.ndarray, pair: list[int], grid: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return vote shares, shaped (class, y, x), and some draws' scores, (draw, class, y, x)."""
-    draws = fitted.draws
+    draws = fitted.predictor.draws
     weights = draws.weights.reshape(draws.size, -1)[:: -(-draws.size // _DRAWS)]
     few = replace(draws, weights=weights[None])
     votes, scores = [], []

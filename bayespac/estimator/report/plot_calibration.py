@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.stats import binomtest
 
-from bayespac.certificate.rules import levelled
 from bayespac.estimator.fitted import Fitted
 from bayespac.estimator.report.style import GREY, Plot, colour, drawable, new_plot, percent_ticks
 
@@ -11,7 +10,7 @@ _BINS = 10
 
 
 def plot_calibration(fitted: Fitted, rows: np.ndarray, labels: np.ndarray) -> Plot:
-    probabilities = levelled(fitted.draws.poll(rows))
+    probabilities = fitted.predictor.probabilities(rows)
     if len(fitted.classes) == 2:
         event = f"'{drawable(fitted.classes[1], 16)}'"
         predicted, came_true = probabilities[:, 1], labels == 1

@@ -1,6 +1,6 @@
 """Each rule's bound, beside the error seen and the error of guessing."""
 
-from bayespac.certificate import Certificate
+from bayespac.certificate.certificates import Certificate
 from bayespac.estimator.report.style import (
     GREY,
     INK,
@@ -10,7 +10,7 @@ from bayespac.estimator.report.style import (
     new_plot,
     percent_ticks,
 )
-from bayespac.text import confidence, percent, percent_up
+from bayespac.text.rounding import confidence, percent, percent_up
 
 
 def plot_certificate(cert: Certificate) -> Plot:
@@ -52,7 +52,7 @@ def plot_certificate(cert: Certificate) -> Plot:
         side = "right" if cert.baseline > width / 2 else "left"
         guess = f" always answering '{drawable(cert.commonest_class, 16)}': "
         axes.text(cert.baseline, -0.58, f"{guess}{percent(cert.baseline)} ", ha=side)
-        names = [c.predictor + "\n(default)" * (c.predictor == "vote") for c in claims]
+        names = [c.predictor + "\n(default)" * (c == cert.headline) for c in claims]
         axes.set_yticks(range(len(claims)), names)
         ticks = axes.xaxis.get_major_locator().tick_values(0, width)
         axes.set_xticks([tick for tick in ticks if tick <= 1])

@@ -7,31 +7,24 @@ import numpy as np
 from bayespac.estimator.fitted import Fitted
 from bayespac.estimator.report.style import GREY, Plot, colour, drawable, new_plot
 from bayespac.estimator.report.tables import tails
-from bayespac.model.builtin.linear import LinearModel
 
 _MOST_LINES = 500
-
-
-def by_clarity(draws: np.ndarray) -> np.ndarray:
-    """Order the quantities of (chain, draw, quantity), those most sds away from zero first."""
-    with np.errstate(all="ignore"):
-        return np.argsort(-np.abs(draws.mean((0, 1))) / draws.std((0, 1)), kind="stable")
 
 
 def plot_coefficients(fitted: Fitted, prob: float, most: int) -> Plot:
     levels = tails(prob)
     if not (isinstance(most, Integral) and 1 <= most <= _MOST_LINES):
         raise ValueError(f"Got most={most!r}, but it must be a whole number, 1 to {_MOST_LINES}.")
-    is_built_in = isinstance(fitted.draws.family, LinearModel)
-    labels, draws = fitted.posterior.labels(), fitted.posterior.quantities()
-    eligible = [j for j in by_clarity(draws) if labels[j][0] == "coef" or not is_built_in]
+    posterior, are_coefficients = fitted.posterior, fitted.coefficients is not None
+    labels, draws = posterior.labels(), posterior.quantities()
+    eligible = [j for j in posterior.clearest() if labels[j][0] == "coef" or not are_coefficients]
     chosen = sorted(eligible[:most])
     labels, draws = [labels[j] for j in chosen], draws[..., chosen]
     caption = f"Posterior means with 50% and {100 * prob:g}% equal-tailed intervals."
     if len(chosen) < len(eligible):
         caption += f" These are the {most} of {len(eligible):,} that are most sds away from zero."
 
-    if is_built_in:
+    if are_coefficients:
         # In the user's units, one column measured in millimetres would dwarf all others.
         scales = {feature.name: feature.scale for feature in fitted.encoder.features}
         draws = draws * [scales[index[-1]] for _, index in labels]
@@ -49,7 +42,7 @@ def plot_coefficients(fitted: Fitted, prob: float, most: int) -> Plot:
         )
     else:
         groups, title, axis = [(site,) for site, _ in labels], "Parameters", "value"
-        names = [drawable(f"{site}[{', '.join(i)}]" if i else site, 44) for site, i in labels]
+        names = [drawable(name, 44) for name in np.array(posterior.names(), object)[chosen]]
 
     means = draws.mean((0, 1))
     numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}

@@ -2,24 +2,24 @@
 
 from matplotlib.lines import Line2D
 
-from bayespac.certificate import RULES
+from bayespac.certificate.claims import RULES
 from bayespac.estimator.report.learning_curve import Curve
 from bayespac.estimator.report.style import GREY, INK, RULE_COLOURS, Plot, new_plot, percent_ticks
-from bayespac.text import confidence
+from bayespac.text.rounding import confidence
 
 
 def plot_learning_curve(curve: Curve) -> Plot:
-    sizes, last = [step.size for step in curve.steps], curve.steps[-1]
+    sizes, last = [point.size for point in curve.points], curve.points[-1]
     caption = (
         f"Each size is a separate fit, whose bounds hold with {confidence(last.certificate.delta)} "
         "confidence. The sizes do not hold together, and picking one by its bound voids the "
-        f"guarantee. The test error is an estimate from {last.test.count:,} held-out {curve.unit}."
+        f"guarantee. The test error is an estimate from {curve.n_test:,} held-out {curve.unit}."
     )
     with new_plot("Learning curve", caption, 3.7) as figure:
         axes = figure.subplots()
         for rule in RULES:
-            bounds = [getattr(step.certificate, rule).bound for step in curve.steps]
-            errors = [getattr(step.test, rule) for step in curve.steps]
+            bounds = [point.certificate.claim(rule).bound for point in curve.points]
+            errors = [point.test_losses[rule] for point in curve.points]
             colour = RULE_COLOURS[rule]
             axes.plot(sizes, bounds, "o-", color=colour, markersize=4.5, label=f"{rule} bound")
             axes.plot(sizes, errors, ".--", color=colour, linewidth=1, label=f"{rule} test error")

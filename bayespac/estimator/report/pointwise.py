@@ -5,31 +5,31 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bayespac._runtime.threads import blocks
 from bayespac.data.columns.table import count_rows
 from bayespac.estimator.fitted import Fitted
-from bayespac.inference.sampling.sampler import predicting_positions
+from bayespac.inference.draws import predicting_positions
 
 MOST_VALUES = 50_000_000  # rows × draws
 _VALUES_AT_ONCE = 4_000_000
 
 
 def check_size(fitted: Fitted, X: Any) -> None:
-    n_rows = count_rows(X, len(fitted.encoder.columns))
-    if n_rows > (most := MOST_VALUES // fitted.draws.size):
+    n_rows, n_draws = count_rows(X, len(fitted.encoder.columns)), fitted.certificate.n_draws
+    if n_rows > (most := MOST_VALUES // n_draws):
         raise ValueError(
-            f"Got {n_rows:,} rows, but with {fitted.draws.size:,} draws the limit is {most:,}, "
+            f"Got {n_rows:,} rows, but with {n_draws:,} draws the limit is {most:,}, "
             "since each draw has a value for each row. Pass a random sample of the rows."
         )
 
 
 def to_arviz(fitted: Fitted, rows: np.ndarray, labels: np.ndarray) -> xr.DataTree:
-    draws, sampler = fitted.draws, fitted.certificate.sampler
+    draws, sampler = fitted.predictor.draws, fitted.certificate.sampler
     shape = (*draws.weights.shape[:2], len(labels))
     log_likelihood, predictive = np.empty(shape), np.empty(shape, np.int16)
     rng = np.random.default_rng(fitted.settings.random_state)
     step = max(_VALUES_AT_ONCE // (draws.size * len(fitted.classes)), 256)
-    for first in range(0, len(labels), step):
-        block = slice(first, first + step)
+    for block in blocks(len(labels), step):
         log_p = draws.log_probabilities(rows[block])
         own = log_p[np.arange(len(log_p)), labels[block]]
         picks = np.sum(np.exp(log_p[:, :-1]).cumsum(1) <= rng.random(own.shape)[:, None], axis=1)

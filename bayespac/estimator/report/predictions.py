@@ -9,12 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayespac.certificate import Rule
-from bayespac.certificate.rules import decide, levelled
+from bayespac.certificate.claims import Rule
 from bayespac.data.new_rows import EncodedBlock
 from bayespac.estimator.fitted import Fitted
 from bayespac.estimator.report.tables import tails
-from bayespac.text import printable
+from bayespac.text.escaping import printable
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].|[\t\r]", re.DOTALL)
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d*)?")
@@ -25,7 +24,7 @@ def write_predictions(
     fitted: Fitted,
     blocks: Iterable[EncodedBlock],
     file: IO[bytes],
-    rule: Rule,
+    rule: Rule | None,
     prob: float,
     for_terminal: bool,
 ) -> None:
@@ -43,11 +42,11 @@ def write_predictions(
             titles = cells([ids.name, *header] if ids else header)
             file.write(f"{','.join(titles.to_pylist())}\n".encode())
         notices |= dict.fromkeys(noticed)
-        poll = fitted.draws.poll(rows)
-        limits = fitted.draws.quantiles(rows, levels).reshape(len(rows), -1).astype(np.float32)
+        chosen, probabilities, quantiles = fitted.predictor.answers(rows, rule, levels)
+        limits = quantiles.reshape(len(rows), -1).astype(np.float32)
         columns = [cells(ids.text.texts.to_pylist()).take(ids.text.codes)] if ids else []
-        columns.append(labels.take(decide(rule, poll.votes, fitted.panel, rows)))
-        columns += [pc.cast(column, pa.string()) for column in (*levelled(poll).T, *limits.T)]
+        columns.append(labels.take(chosen))
+        columns += [pc.cast(column, pa.string()) for column in (*probabilities.T, *limits.T)]
         lines = pc.binary_join_element_wise(*columns, ",")
         file.write(("\n".join(lines.to_pylist()) + "\n").encode())
     shown = list(notices)[:_MOST_NOTICES]

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import FuncFormatter
 
-from bayespac.certificate import Rule
-from bayespac.text import printable
+from bayespac.certificate.claims import Rule
+from bayespac.text.escaping import printable
 
 # Paul Tol's and Okabe and Ito's colours, which stay distinct with colour blindness.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#aa4499", "#e69f00", "#56b4e9", "#882255", "#999933")

@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayespac import bounds
-from bayespac.certificate import ATTEMPT_SHARES, Rule
-from bayespac.certificate.accountant import Ledger
+from bayespac.certificate.certify import Certified
+from bayespac.certificate.comparison import compare
 from bayespac.estimator.fitted import Fitted
-from bayespac.inference.sampling.diagnostics import mixing
-from bayespac.model.builtin.linear import LinearModel
-from bayespac.text import rounded_up
+from bayespac.estimator.settings import INTERVAL
+from bayespac.model.posterior import clearest_first
 from bayespac.text.document import Block, Details, Grid, Paragraph, to_html, to_text
+from bayespac.text.rounding import rounded_up
 from bayespac.text.spelling import counted
+
+_MOST_IN_OVERVIEW = 20
 
 
 class Captioned(pd.DataFrame):
@@ -43,19 +44,19 @@ def summary(fitted: Fitted, prob: float) -> pd.DataFrame:
     lower, upper = np.quantile(pooled, tails(prob), axis=0)
     columns: dict[str, Any] = {"mean": pooled.mean(0), "sd": pooled.std(0)}
     columns |= {"lower": lower, "upper": upper}
-    labels = fitted.posterior.labels()
     caption = f"Posterior means, with {100 * prob:g}% equal-tailed intervals."
-    if not isinstance(fitted.draws.family, LinearModel):
-        names = [f"{site}[{', '.join(index)}]" if index else site for site, index in labels]
-        table = Captioned(columns | mixing(draws)._asdict(), index=pd.Index(names, name="name"))
+    if not fitted.coefficients:
+        names = fitted.posterior.names()
+        table = Captioned(columns | fitted.mixing._asdict(), index=pd.Index(names, name="name"))
         table.attrs["caption"] = caption
         return table
 
+    labels, baselines = fitted.posterior.labels(), fitted.posterior.baseline_levels
     names = [index[-1] if variable == "coef" else "(intercept)" for variable, index in labels]
     with np.errstate(over="ignore"):
-        columns |= {"odds_ratio": np.exp(columns["mean"]), **mixing(draws)._asdict()}
-    if fitted.baseline_levels:
-        columns["against"] = [fitted.baseline_levels.get(name, "") for name in names]
+        columns |= {"odds_ratio": np.exp(columns["mean"]), **fitted.mixing._asdict()}
+    if baselines:
+        columns["against"] = [baselines.get(name, "") for name in names]
     first, second, *others = map(str, fitted.classes)
     rows = pd.Index(names, name="name")
     if others:
@@ -74,8 +75,8 @@ def summary_blocks(table: pd.DataFrame, most: int | None = None) -> list[Block]:
     caption = table.attrs["caption"]
     if most is not None and len(table) > most:
         caption += f" These are the {most} of {len(table):,} that are most sds away from zero."
-        strength = np.abs(table["mean"] / table["sd"]).to_numpy()
-        table = table.iloc[np.sort(np.argsort(-strength)[:most])]
+        clearest = clearest_first(table["mean"].to_numpy(), table["sd"].to_numpy())
+        table = table.iloc[np.sort(clearest[:most])]
     shown = table.index.to_frame(index=False).astype(str)
     if "against" in table:
         shown["name"] = list(map(_with_baseline, shown["name"], table["against"]))
@@ -95,7 +96,9 @@ def overview(fitted: Fitted, title: str) -> list[Block]:
         f"{title}, fitted to {fitted.certificate.n_rows:,} rows, "
         f"{counted(len(fitted.encoder.used_columns), 'column')} and {len(fitted.classes)} classes."
     )
-    coefficients = Details("Coefficients", summary_blocks(summary(fitted, 0.9), most=20))
+    coefficients = Details(
+        "Coefficients", summary_blocks(summary(fitted, INTERVAL), _MOST_IN_OVERVIEW)
+    )
     return [Paragraph(shape), *fitted.certificate.blocks(), coefficients]
 
 
@@ -118,54 +121,12 @@ def _with_baseline(name: str, baseline: str) -> str:
     return f"{name} vs {baseline[shared + 1 : -1]}"
 
 
-def compare_bounds(ledger: Ledger) -> pd.DataFrame:
-    found, *others = map(_other_bounds, ledger.readings)
-    rows = [
-        (
-            risk,
-            name,
-            getattr(ledger.overall, risk),
-            rounded_up(max(each[risk, name] for each in (found, *others))),
-        )
-        for risk, name in found
-    ]
-    table = Captioned(rows, columns=["risk", "inequality", "empirical", "bound"])
+def compare_bounds(certified: Certified) -> pd.DataFrame:
+    scheme = certified.certificate.scheme
+    found = compare(scheme, certified.tallies, certified.complexity)
+    table = Captioned([row._replace(bound=rounded_up(row.bound)) for row in found])
     table.attrs["caption"] = (
-        f"Each bound spends the full δ = {ledger.delta:g} and holds on its own. Picking the least "
+        f"Each bound spends the full δ = {scheme.delta:g} and holds on its own. Picking the least "
         "of them is not itself a guarantee: quote the certificate."
     )
     return table
-
-
-def _other_bounds(ledger: Ledger) -> dict[tuple[str, str], float]:
-    tally, chains = ledger.overall, ledger.chains
-    whole = ledger.delta / ledger.n_priors
-    delta = whole * ATTEMPT_SHARES[ledger.attempt - 1]
-    single = (ledger.complexity, tally.count, delta)
-
-    def betting(rule: Rule) -> float:
-        halves = {"guarded": whole / 2, "gibbs": delta / 2, "vote": delta / 2}
-        return ledger.bounds(tally, halves)[rule]  # type: ignore[arg-type]
-
-    found = {
-        ("gibbs", "mixture of bets"): betting("gibbs"),
-        ("gibbs", "PAC-Bayes-kl"): bounds.pac_bayes_kl(tally.gibbs, *single),
-        ("gibbs", "PAC-Bayes-λ"): bounds.pac_bayes_lambda(tally.gibbs, *single),
-        ("gibbs", "McAllester"): bounds.mcallester(tally.gibbs, *single),
-        ("gibbs", "Catoni, C = 1"): bounds.catoni(tally.gibbs, *single, c=1.0),
-    }
-    if ledger.grouping == "rows":
-        worse, better = (max(rate - tally.gibbs_on_hard, 0) for rate in (tally.gibbs, tally.hard))
-        hard_rows = round(tally.hard * tally.count)
-        found["gibbs", "split-kl"] = bounds.split_kl(worse, better, hard_rows, *single)
-    found["vote", "mixture of bets"] = betting("vote")
-    found["vote", "first order"] = bounds.first_order(tally.gibbs, *single)
-    if chains > 1:
-        # Only draws from different chains are independent. These pair losses allow for that.
-        tandem = ((chains - 1) * tally.cross_tandem + tally.gibbs) / chains
-        found["vote", "tandem"] = bounds.tandem(tandem, ledger.pair_complexity, *single[1:])
-        pair = bounds.pac_bayes_kl(tally.pair_loss, 2 * ledger.pair_complexity, *single[1:])
-        found["vote", "pairs"] = min(1.5 * pair, 1.0)
-    found["guarded", "test set"] = ledger.guarded_bound(tally, whole)
-    found["stochastic", "PAC-Bayes-kl"] = bounds.pac_bayes_kl(tally.stochastic, *single)
-    return found

@@ -1,48 +1,58 @@
-"""Fitting a dense Gaussian: Newton's method, then natural-gradient steps.
-
-The work stays where the first Gaussian lies. A loop reads back only whether to stop.
-"""
+"""Fitting a dense Gaussian: Newton's method, then natural-gradient steps."""
 
 import math
-from typing import NamedTuple
 
-import jax
 import numpy as np
+from jaxtyping import Float
 
-from bayespac._runtime.portable import Values, beside, either, library, normals, portable
-from bayespac.inference.gaussian.distribution import DenseRoot, Evaluate, Gaussian, mean_log_ratio
+from bayespac.inference.gaussian.distribution import (
+    PROBE,
+    DenseRoot,
+    Evaluate,
+    Gaussian,
+    Points,
+    Vector,
+    mean_log_ratio,
+)
+from bayespac.model.shapes import Whitened
 
-_PROBE = 0.05  # finite-difference step, in sds of the current fit
+# Curvatures, precisions and shifts are in the whitened coordinates of the current fit.
+_MOST_NEWTON_STEPS = 30
 _STEP_LENGTHS = np.append(0.0, 2.0 ** np.r_[2, 1.5, 1, 0.5, 0, -0.5, -1:-6:-1, -7:-14:-2])
+_LEAST_CURVATURE = 0.01
+_NEAR_MODE_GAIN, _NEAR_MODE_LOG_PRECISION = 1.0, 3.0  # a step that changes less is Newton's last
+
 _FEWEST_POINTS = 32
 _RATE, _MOMENTUM = 0.35, 0.7  # at twice this rate the noise of sharp likelihoods blows up
+_LEAST_RATE = 0.1
+_LAST_RATE_SHARE, _STEPS_TO_SLOW = 0.4, 8  # the last steps shrink, to average out their noise
+_LEAST_PRECISION = 0.5  # so a step at most doubles a variance
+_LONGEST_SHIFT = 3  # sds for each weight
+# In nats, as a constant and an amount for each weight.
+_OVERSHOOT, _CLIMB, _CONVERGED = (10, 1), (1, 0.02), (0.05, 0.002)
+
+_DRAWS_PER_INDEPENDENT = 3  # in a pilot
+_FEW_WEIGHTS = 8  # too few for their median variance to be typical
+_LEAST_VARIANCE = 0.5
+
+type Axes = Float[np.ndarray, "sampled sampled"]
 
 
-class _Newton(NamedTuple):
-    shifts: Values  # along Newton's direction, one for each step length
-    axes: Values
-    precisions: Values
-    is_defined: Values
-
-
-class _Ascent(NamedTuple):
-    q: Gaussian
-    best: Gaussian
-    best_elbo: Values
-    top_rate: Values
-    velocity: Values
-    steps_left: Values
-    extensions: Values
-
-
-def laplace(evaluate: Evaluate, q: Gaussian, max_steps: int = 30) -> Gaussian:
+def laplace(evaluate: Evaluate, q: Gaussian) -> Gaussian:
     """Walk from `q` to near the mode by Newton's method and take the curvature there."""
     size = len(q.mean)
-    probes = beside(q, np.vstack([np.zeros(size), _PROBE * np.eye(size)]))
-    for _ in range(max_steps):
-        newton = _newton(evaluate(q, probes)[1])
-        q, is_done = _best_shift(q, newton, evaluate(q, newton.shifts)[0])
-        if jax.device_get(is_done):
+    probes = np.vstack([np.zeros(size), PROBE * np.eye(size)])
+    for _ in range(_MOST_NEWTON_STEPS):
+        gradients = evaluate(q, probes)[1]
+        if not np.isfinite(gradients).all():
+            break
+        curvatures, axes = _eigen((gradients[0] - gradients[1:]) / PROBE)
+        precisions = np.maximum(np.abs(curvatures), _LEAST_CURVATURE)
+        shifts = _STEP_LENGTHS[:, None] * (axes @ (gradients[0] @ axes / precisions))
+        values = evaluate(q, shifts)[0]
+        q = _moved(q, shifts[values.argmax()], axes, precisions)
+        is_level = values.max() < values[0] + _NEAR_MODE_GAIN
+        if is_level and np.abs(np.log(precisions)).max() < _NEAR_MODE_LOG_PRECISION:
             break
     return q
 
@@ -51,108 +61,80 @@ def refine(evaluate: Evaluate, q: Gaussian, rng: np.random.Generator, steps: int
     """Raise the ELBO of `q` by damped natural-gradient steps with momentum.
 
     By Stein's identity the mean curvature under q is -E[z gradientᵀ]. Antithetic, orthogonal
-    points make that estimate exact for a Gaussian target.
+    points make that estimate exact for a Gaussian target. While the ELBO still climbs, up to
+    twice as many steps are added.
     """
     size = len(q.mean)
-    start = (-math.inf, _RATE, np.zeros(size), steps, 2 * steps)
-    state, is_done = _Ascent(q, q, *beside(q, [np.array(value) for value in start])), False
-    while not jax.device_get(is_done):
-        z = _orthogonal_points(normals(q, rng, max(size, _FEWEST_POINTS // 2), size))
-        state, is_done = _ascend(state, z, *evaluate(state.q, z), steps)
-    return state.q
+    overshoot, climb, converged = (a + b * size for a, b in (_OVERSHOOT, _CLIMB, _CONVERGED))
+    best, best_elbo, top_rate, velocity = q, -math.inf, _RATE, np.zeros(size)
+    steps_left, extensions = steps, 2 * steps
+    while steps_left:
+        steps_left -= 1
+        z = _orthogonal_points(rng, size)
+        values, gradients = evaluate(q, z)
+        estimate = mean_log_ratio(q, z, values)
+        if not (np.isfinite(gradients).all() and estimate > best_elbo - overshoot):
+            # The last step overshot, or q reaches where the density is undefined.
+            q = best = _with_half_the_variance(best)
+            top_rate, velocity = max(top_rate / 2, _LEAST_RATE), np.zeros(size)
+            continue
+        if extensions and steps_left < steps / 2 and estimate > best_elbo + climb:
+            steps_left, extensions = steps_left + 1, extensions - 1
+        if estimate > best_elbo:
+            best, best_elbo = q, estimate
+
+        curvatures, axes = _eigen(-z.T @ gradients / len(z))
+        slope = gradients.mean(0) @ axes
+        if slope @ slope + 0.5 * np.sum((curvatures - 1) ** 2) < converged:
+            return _step(q, axes, curvatures, slope, 1.0, np.zeros(size))[0]
+        rate = top_rate * min(1.0, _LAST_RATE_SHARE + steps_left / _STEPS_TO_SLOW)
+        q, velocity = _step(q, axes, curvatures, slope, rate, velocity)
+    return q
 
 
-def match_moments(q: Gaussian, z: np.ndarray) -> Gaussian:
+def match_moments(q: Gaussian, z: Whitened) -> Gaussian:
     """Refit `q` to draws in its own coordinates, where they differ by more than their noise."""
     z = z.reshape(-1, z.shape[-1]).astype(float)
     variances, axes = _eigen(np.atleast_2d(np.cov(z.T)))
-    typical = np.median(variances) if len(variances) > 8 else 1.0
-    # Pure noise spreads the eigenvalues this far, if a third of the draws count as independent.
-    noise = (1 + math.sqrt(3 * z.shape[1] / len(z))) ** 2
-    variances = np.where(variances > noise * typical, variances, max(typical, 0.5))
+    typical = np.median(variances) if len(variances) > _FEW_WEIGHTS else 1.0
+    # Pure noise spreads the eigenvalues this far.
+    noise = (1 + math.sqrt(_DRAWS_PER_INDEPENDENT * z.shape[1] / len(z))) ** 2
+    variances = np.where(variances > noise * typical, variances, max(typical, _LEAST_VARIANCE))
     return _moved(q, z.mean(0), axes, 1 / variances)
 
 
-@portable
-def _newton(gradients: Values) -> _Newton:
-    xp = library(gradients)
-    is_defined = xp.isfinite(gradients).all()
-    gradients = either(is_defined, gradients, xp.zeros_like(gradients))
-    curvatures, axes = _eigen((gradients[0] - gradients[1:]) / _PROBE)
-    precisions = xp.maximum(xp.abs(curvatures), 0.01)
-    direction = axes @ (gradients[0] @ axes / precisions)
-    return _Newton(_STEP_LENGTHS[:, None] * direction, axes, precisions, is_defined)
+def _step(
+    q: Gaussian, axes: Axes, curvatures: Vector, slope: Vector, rate: float, velocity: Vector
+) -> tuple[Gaussian, Vector]:
+    """Return the next Gaussian, and the velocity in its coordinates. `slope` is along `axes`."""
+    precisions = np.maximum(1 + rate * (curvatures - 1), _LEAST_PRECISION)
+    shift, velocity = rate * slope / precisions, velocity @ axes
+    if velocity @ shift > 0:
+        shift += _MOMENTUM * velocity
+    shift /= max(1.0, float(np.linalg.norm(shift)) / (_LONGEST_SHIFT * math.sqrt(len(shift))))
+    return _moved(q, axes @ shift, axes, precisions), axes @ (shift * np.sqrt(precisions))
 
 
-@portable
-def _best_shift(q: Gaussian, newton: _Newton, values: Values) -> tuple[Gaussian, Values]:
-    xp, best = library(values), values.argmax()
-    moved = _moved(q, newton.shifts[best], newton.axes, newton.precisions)
-    is_near = (values[best] < values[0] + 1.0) & (xp.abs(xp.log(newton.precisions)).max() < 3.0)
-    return either(newton.is_defined, moved, q), is_near | ~newton.is_defined
+def _with_half_the_variance(q: Gaussian) -> Gaussian:
+    assert isinstance(q.root, DenseRoot)
+    root = DenseRoot(q.root.matrix * math.sqrt(0.5))
+    return Gaussian(q.mean, root, q.log_det - 0.5 * len(q.mean) * math.log(2))
 
 
-@portable
-def _ascend(
-    state: _Ascent, z: Values, values: Values, gradients: Values, steps: int
-) -> tuple[_Ascent, Values]:
-    xp, q, size = library(z), state.q, z.shape[1]
-    state = state._replace(steps_left=state.steps_left - 1)
-    estimate = mean_log_ratio(q, z, values)
-    # If not, the last step overshot, or q reaches where the density is undefined.
-    is_sound = xp.isfinite(gradients).all() & (estimate > state.best_elbo - 10 - size)
-    gradients = either(is_sound, gradients, -z)
-    is_climbing = (state.steps_left < steps / 2) & (estimate > state.best_elbo + 1 + 0.02 * size)
-    is_extended = is_climbing & (state.extensions > 0)
-    steps_left = state.steps_left + is_extended
-
-    curvatures, axes = _eigen(-z.T @ gradients / len(z))
-    slope = gradients.mean(0) @ axes
-    is_near = slope @ slope + 0.5 * xp.sum((curvatures - 1) ** 2) < 0.002 * size + 0.05
-    # The last steps shrink, so that they average out the noise of the points.
-    rate = either(is_near, 1.0, state.top_rate * xp.minimum(1.0, 0.4 + steps_left / 8))
-    precisions = xp.maximum(1 + rate * (curvatures - 1), 0.5)
-    shift, velocity = rate * slope / precisions, state.velocity @ axes
-    shift += _MOMENTUM * velocity * ((velocity @ shift > 0) & ~is_near)
-    shift /= xp.maximum(1.0, xp.linalg.norm(shift) / (3 * math.sqrt(size)))
-    onward = _Ascent(
-        _moved(q, axes @ shift, axes, precisions),
-        *either(estimate > state.best_elbo, (q, estimate), (state.best, state.best_elbo)),
-        top_rate=state.top_rate,
-        velocity=axes @ (shift * xp.sqrt(precisions)),
-        steps_left=steps_left,
-        extensions=state.extensions - is_extended,
-    )
-    state = either(is_sound, onward, _retreat(state))
-    return state, (is_sound & is_near) | (state.steps_left == 0)
-
-
-def _retreat(state: _Ascent) -> _Ascent:
-    """Go back to the best Gaussian with half its variance, and slow down."""
-    best, xp = state.best, library(state)
-    assert isinstance(best.root, DenseRoot)
-    root = DenseRoot(best.root.matrix * math.sqrt(0.5))
-    narrow = Gaussian(best.mean, root, best.log_det - 0.5 * len(best.mean) * math.log(2))
-    slower = xp.maximum(state.top_rate / 2, 0.1)
-    return state._replace(q=narrow, best=narrow, top_rate=slower, velocity=0 * state.velocity)
-
-
-def _moved(q: Gaussian, shift: Values, axes: Values, precisions: Values) -> Gaussian:
+def _moved(q: Gaussian, shift: Vector, axes: Axes, precisions: Vector) -> Gaussian:
     """Return the Gaussian in which q's z has mean `shift` and these precisions along `axes`."""
     assert isinstance(q.root, DenseRoot)
-    xp = library(precisions)
     # The symmetric square root, so that the arbitrary signs of the axes do not reach the draws.
-    root = DenseRoot(q.root.matrix @ (axes / xp.sqrt(precisions) @ axes.T))
-    return Gaussian(q.points(shift), root, q.log_det - 0.5 * xp.log(precisions).sum())
+    root = DenseRoot(q.root.matrix @ (axes / np.sqrt(precisions) @ axes.T))
+    return Gaussian(q.points(shift), root, q.log_det - 0.5 * np.log(precisions).sum())
 
 
-def _eigen(matrix: Values) -> tuple[Values, Values]:
-    return library(matrix).linalg.eigh((matrix + matrix.T) / 2)
+def _eigen(matrix: Axes) -> tuple[Vector, Axes]:
+    return np.linalg.eigh((matrix + matrix.T) / 2)
 
 
-@portable
-def _orthogonal_points(noise: Values) -> Values:
+def _orthogonal_points(rng: np.random.Generator, size: int) -> Points:
     """Return points whose mean is exactly zero and whose covariance is exactly the identity."""
-    xp = library(noise)
-    half = math.sqrt(len(noise)) * xp.linalg.qr(noise)[0]
-    return xp.vstack([half, -half])
+    noise = rng.standard_normal((max(size, _FEWEST_POINTS // 2), size))
+    half = math.sqrt(len(noise)) * np.linalg.qr(noise)[0]
+    return np.vstack([half, -half])

@@ -1,43 +1,50 @@
 """Fitting a diagonal plus low-rank Gaussian, for more weights than a dense one can afford."""
 
-from typing import NamedTuple
-
 import numpy as np
+from jaxtyping import Float
 
-from bayespac._runtime.portable import Values, beside, either, library, normals, portable, signs
 from bayespac.inference.gaussian.dense import refine
-from bayespac.inference.gaussian.distribution import DenseRoot, Evaluate, Gaussian, LowRankRoot
+from bayespac.inference.gaussian.distribution import (
+    PROBE,
+    DenseRoot,
+    Evaluate,
+    Gaussian,
+    LowRankRoot,
+    Points,
+    Values,
+    Vector,
+)
+from bayespac.model.shapes import Whitened
 
 RANK = 256
-_PAIRS = 64  # of antithetic points in a step on the diagonal
-_BENDING_POINTS = 16
+_FIRST_STEPS, _CORE_STEPS, _LAST_STEPS = 32, 10, 24
 _POWER_STEPS = 3
-_PROBE = 0.05
 
+# Of a step on the diagonal, in the whitened coordinates of the current fit.
+_PAIRS = 64  # of antithetic points
+_RATE, _LAST_RATE, _STEPS_TO_SLOW = 0.5, 0.1, 32
+_LEAST_PRECISION, _RETREAT_PRECISION = 0.5, 4.0
+_MOST_CARRY = 0.9  # of the last direction into the next
+_BENDING_POINTS, _LEAST_BEND = 16, 0.2
 
-class _Search(NamedTuple):
-    """The state of conjugate gradients."""
+_LEAST_VARIANCE = 0.25  # of a weight that never moved in a pilot, against q's
 
-    direction: Values
-    slope: Values
+type Basis = Float[np.ndarray, "rank sampled"]
 
 
 def fit_low_rank(evaluate: Evaluate, q: Gaussian, rng: np.random.Generator) -> Gaussian:
     """Fit the diagonal, then a dense Gaussian where that is worst, then the diagonal again."""
-    q = _fit_diagonal(evaluate, q, rng, steps=32)
-    assert isinstance(q.root, LowRankRoot)
-    if not len(q.root.basis):
+    q = _fit_diagonal(evaluate, q, rng, _FIRST_STEPS)
+    if not len(_root_of(q).basis):
         q = _fit_core(evaluate, q, _worst_directions(evaluate, q, rng), rng)
-    return _fit_diagonal(evaluate, q, rng, steps=24)
+    return _fit_diagonal(evaluate, q, rng, _LAST_STEPS)
 
 
-def match_variances(q: Gaussian, z: np.ndarray) -> Gaussian:
+def match_variances(q: Gaussian, z: Whitened) -> Gaussian:
     """Give `q` the means and variances of draws in its own coordinates. Correlations stay."""
-    assert isinstance(q.root, LowRankRoot)
-    draws = q.points(z.reshape(-1, z.shape[-1]))
-    # A weight that never moved keeps some width.
-    factors = np.sqrt(np.maximum(draws.var(0) / q.root.variances(), 0.25))
-    root = q.root._replace(scales=q.root.scales * factors)
+    root, draws = _root_of(q), q.points(z.reshape(-1, z.shape[-1]))
+    factors = np.sqrt(np.maximum(draws.var(0) / root.variances(), _LEAST_VARIANCE))
+    root = root._replace(scales=root.scales * factors)
     return Gaussian(draws.mean(0), root, q.log_det + np.log(factors).sum())
 
 
@@ -46,106 +53,70 @@ def _fit_diagonal(
 ) -> Gaussian:
     """Take natural-gradient steps on the scales, and conjugate-gradient steps on the mean."""
     size = len(q.mean)
-    search = beside(q, _Search(np.zeros(size), np.ones(size)))
-    for step in range(steps):
-        z = _with_opposites(signs(q, rng, _PAIRS, size))
+    direction, last_slope = np.zeros(size), np.ones(size)
+    for steps_left in range(steps, 0, -1):
+        signs = rng.choice([-1.0, 1.0], (_PAIRS, size))
+        z = np.stack([signs, -signs], axis=1).reshape(-1, size)
         gradients = evaluate(q, z)[1]
-        search, further = _turn(search, z, gradients)
-        rate = min(0.5, 0.1 + (steps - step) / 32)
-        q = _step_diagonal(q, search, z, gradients, evaluate(q, further)[1], rate)
+        if not np.isfinite(gradients).all():
+            q = _moved(q, np.zeros(size), np.full(size, _RETREAT_PRECISION))
+            continue
+        slope = gradients.mean(0)
+        carry = slope @ (slope - last_slope) / (last_slope @ last_slope + 1e-300)
+        direction, last_slope = slope + np.clip(carry, 0, _MOST_CARRY) * direction, slope
+        rate = min(_RATE, _LAST_RATE + steps_left / _STEPS_TO_SLOW)
+        precisions = np.maximum(1 + rate * (-np.mean(z * gradients, axis=0) - 1), _LEAST_PRECISION)
+        q = _moved(q, _shift_along(direction, evaluate, q, z, gradients), precisions)
     return q
 
 
-@portable
-def _with_opposites(points: Values) -> Values:
-    return library(points).stack([points, -points], axis=1).reshape(-1, points.shape[1])
+def _shift_along(
+    direction: Vector, evaluate: Evaluate, q: Gaussian, z: Points, gradients: Points
+) -> Vector:
+    """Return Newton's step on a line, whose curvature comes from moving some points by one sd."""
+    direction = direction / (np.linalg.norm(direction) + 1e-30)
+    further = evaluate(q, z[:_BENDING_POINTS] + direction)[1]
+    if not np.isfinite(further).all():
+        return np.zeros_like(direction)
+    bend = max(np.mean((gradients[:_BENDING_POINTS] - further) @ direction), _LEAST_BEND)
+    return direction * np.clip(gradients.mean(0) @ direction / bend, 0, len(direction) ** 0.5)
 
 
-@portable
-def _turn(search: _Search, z: Values, gradients: Values) -> tuple[_Search, Values]:
-    """Also return some points moved one sd along the new direction, to give its curvature."""
-    xp = library(z)
-    is_defined = xp.isfinite(gradients).all()
-    slope = either(is_defined, gradients, z).mean(0)
-    carry = xp.clip(slope @ (slope - search.slope) / (search.slope @ search.slope + 1e-300), 0, 0.9)
-    search = either(is_defined, _Search(slope + carry * search.direction, slope), search)
-    return search, z[:_BENDING_POINTS] + _unit(search.direction)
+def _moved(q: Gaussian, shift: Vector, precisions: Vector) -> Gaussian:
+    root = _root_of(q)
+    root = root._replace(scales=root.scales / np.sqrt(precisions))
+    return Gaussian(q.points(shift), root, q.log_det - 0.5 * np.log(precisions).sum())
 
 
-@portable
-def _step_diagonal(
-    q: Gaussian, search: _Search, z: Values, gradients: Values, further: Values, rate: float
-) -> Gaussian:
-    assert isinstance(q.root, LowRankRoot)
-    xp, unit = library(z), _unit(search.direction)
-    is_defined = xp.isfinite(gradients).all()
-    can_move = is_defined & xp.isfinite(further).all()
-    gradients = either(is_defined, gradients, -z)
-    bend = xp.mean((gradients[:_BENDING_POINTS] - either(can_move, further, 0.0)) @ unit)
-    length = xp.clip(search.slope @ unit / xp.maximum(bend, 0.2), 0, len(unit) ** 0.5)
-    precisions = xp.maximum(1 + rate * (-xp.mean(z * gradients, axis=0) - 1), 0.5)
-    precisions = xp.where(is_defined, precisions, 4.0)
-    root = q.root._replace(scales=q.root.scales / xp.sqrt(precisions))
-    mean = q.points(unit * length * can_move)
-    return Gaussian(mean, root, q.log_det - 0.5 * xp.log(precisions).sum())
-
-
-def _unit(direction: Values) -> Values:
-    return direction / (library(direction).linalg.norm(direction) + 1e-30)
-
-
-def _worst_directions(evaluate: Evaluate, q: Gaussian, rng: np.random.Generator) -> Values:
+def _worst_directions(evaluate: Evaluate, q: Gaussian, rng: np.random.Generator) -> Basis:
     """Find by subspace iteration where the curvature at a typical point is furthest from q's."""
     size = len(q.mean)
-    directions, point = normals(q, rng, min(RANK, size), size), normals(q, rng, size)
-    basis, probes = _basis_and_probes(directions, point)
+    basis = np.linalg.qr(rng.standard_normal((min(RANK, size), size)).T)[0].T
+    point = rng.standard_normal(size)
     for _ in range(_POWER_STEPS):
-        basis, probes = _basis_and_probes(_misfit(basis, evaluate(q, probes)[1]), point)
+        gradients = evaluate(q, np.vstack([point, point + PROBE * basis]))[1]
+        curved = np.nan_to_num((gradients[0] - gradients[1:]) / PROBE, posinf=0, neginf=0)
+        basis = np.linalg.qr((curved - basis).T)[0].T
     return basis
 
 
-@portable
-def _basis_and_probes(directions: Values, point: Values) -> tuple[Values, Values]:
-    xp = library(point)
-    basis = xp.linalg.qr(directions.T)[0].T
-    return basis, xp.vstack([point, point + _PROBE * basis])
+def _fit_core(evaluate: Evaluate, q: Gaussian, basis: Basis, rng: np.random.Generator) -> Gaussian:
+    def with_core(core: Gaussian) -> Gaussian:
+        assert isinstance(core.root, DenseRoot)
+        root = LowRankRoot(_root_of(q).scales, basis, core.root.matrix)
+        return Gaussian(q.points(core.mean @ basis), root, q.log_det + core.log_det)
+
+    def evaluate_core(core: Gaussian, inside: Points) -> tuple[Values, Points]:
+        noise = rng.standard_normal((len(inside) // 2, len(q.mean)))
+        # Opposite points share their noise outside the basis, so it drops out of the curvature.
+        noise = np.tile(noise - noise @ basis.T @ basis, (2, 1))
+        values, gradients = evaluate(with_core(core), noise + inside @ basis)
+        return values + 0.5 * np.sum(noise**2, axis=1), gradients @ basis.T
+
+    start = Gaussian.diagonal(np.zeros(len(basis)), np.ones(len(basis)))
+    return with_core(refine(evaluate_core, start, rng, _CORE_STEPS))
 
 
-@portable
-def _misfit(basis: Values, gradients: Values) -> Values:
-    curved = (gradients[0] - gradients[1:]) / _PROBE
-    return library(basis).nan_to_num(curved, posinf=0, neginf=0) - basis
-
-
-def _fit_core(evaluate: Evaluate, q: Gaussian, basis: Values, rng: np.random.Generator) -> Gaussian:
-    def evaluate_core(core: Gaussian, inside: Values) -> tuple[Values, Values]:
-        noise = normals(q, rng, len(inside) // 2, len(q.mean))
-        z, log_noise = _surround(inside, noise, basis)
-        return _within(basis, log_noise, *evaluate(_with_core(q, basis, core), z))
-
-    start = beside(q, Gaussian.diagonal(np.zeros(len(basis)), np.ones(len(basis))))
-    return _with_core(q, basis, refine(evaluate_core, start, rng, steps=10))
-
-
-@portable
-def _with_core(q: Gaussian, basis: Values, core: Gaussian) -> Gaussian:
+def _root_of(q: Gaussian) -> LowRankRoot:
     assert isinstance(q.root, LowRankRoot)
-    assert isinstance(core.root, DenseRoot)
-    root = LowRankRoot(q.root.scales, basis, core.root.matrix)
-    return Gaussian(q.points(core.mean @ basis), root, q.log_det + core.log_det)
-
-
-@portable
-def _surround(inside: Values, noise: Values, basis: Values) -> tuple[Values, Values]:
-    """Return whole points with noise outside the basis, and that noise's log density."""
-    xp = library(noise)
-    # Opposite points share their noise, which then drops out of the curvature.
-    noise = xp.tile(noise - noise @ basis.T @ basis, (2, 1))
-    return noise + inside @ basis, -0.5 * xp.sum(noise**2, axis=1)
-
-
-@portable
-def _within(
-    basis: Values, log_noise: Values, values: Values, gradients: Values
-) -> tuple[Values, Values]:
-    return values - log_noise, gradients @ basis.T
+    return q.root

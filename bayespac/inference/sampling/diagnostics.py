@@ -8,41 +8,42 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
+from jaxtyping import Float
 from scipy.special import ndtri
 
-from bayespac._runtime.jax_threads import LANES
-from bayespac._runtime.threads import map_ahead
+from bayespac._runtime.threads import map_pieces
 
 _VALUES_AT_ONCE = 250_000
+_SHORTEST_HALF = 4
+_TAILS = (0.05, 0.95)
+
+type _Chains = Float[np.ndarray, "quantities chains draws"]
+type _Pooled = Float[np.ndarray, "quantities values"]
+type _PerQuantity = Float[np.ndarray, " quantities"]
 
 
 class Mixing(NamedTuple):
-    """One value for each quantity."""
-
-    r_hat: np.ndarray
-    ess_bulk: np.ndarray
-    ess_tail: np.ndarray
+    r_hat: _PerQuantity
+    ess_bulk: _PerQuantity
+    ess_tail: _PerQuantity
 
 
-def mixing(draws: np.ndarray) -> Mixing:
-    """Diagnose draws shaped (chain, draw, quantity)."""
+def mixing(draws: Float[np.ndarray, "chains draws quantities"]) -> Mixing:
     half = draws.shape[1] // 2
-    if half < 4:
+    if half < _SHORTEST_HALF:
         return Mixing(*np.full((3, draws.shape[2]), np.nan))
     halves = np.concatenate([draws[:, :half], draws[:, -half:]]).transpose(2, 0, 1)
-    n_pieces = min(len(halves), max(LANES, halves.size // _VALUES_AT_ONCE))
-    pieces = map_ahead(_mixing, np.array_split(halves, n_pieces))
+    pieces = map_pieces(_mixing, halves, _VALUES_AT_ONCE)
     return Mixing(*(np.concatenate(field) for field in zip(*pieces, strict=True)))
 
 
-def _mixing(halves: np.ndarray) -> Mixing:
-    """Diagnose split chains shaped (quantity, chain, draw)."""
+def _mixing(halves: _Chains) -> Mixing:
     values = halves.reshape(len(halves), -1)
     count = values.shape[1]
     scores, ordered = _normal_scores(values)
     median = ordered[:, (count - 1) // 2 : count // 2 + 1].mean(1, keepdims=True)
     folded, _ = _normal_scores(np.abs(values - median))
-    cuts = (ordered[:, int(level * (count - 1)), None, None] for level in (0.05, 0.95))
+    cuts = (ordered[:, int(level * (count - 1)), None, None] for level in _TAILS)
     tails = [effective_size((halves <= cut).astype(np.float32)) for cut in cuts]
     scores, folded = scores.reshape(halves.shape), folded.reshape(halves.shape)
     return Mixing(
@@ -50,7 +51,7 @@ def _mixing(halves: np.ndarray) -> Mixing:
     )
 
 
-def _normal_scores(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _normal_scores(values: _Pooled) -> tuple[_Pooled, _Pooled]:
     """Return each value's normal quantile by rank within its row, and the sorted rows."""
     count = values.shape[1]
     quantiles = ndtri((np.arange(1, count + 1) - 0.375) / (count + 0.25)).astype(np.float32)
@@ -64,14 +65,13 @@ def _normal_scores(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return scores, ordered
 
 
-def _r_hat(chains: np.ndarray) -> np.ndarray:
+def _r_hat(chains: _Chains) -> _PerQuantity:
     length = chains.shape[-1]
     within = np.maximum(chains.var(-1, ddof=1).mean(-1), 1e-12)
     return np.sqrt(chains.mean(-1).var(-1, ddof=1) / within + (length - 1) / length)
 
 
-def effective_size(chains: np.ndarray) -> np.ndarray:
-    """Return the effective sample size of each quantity in (quantity, chain, draw)."""
+def effective_size(chains: _Chains) -> _PerQuantity:
     _, n_chains, length = chains.shape
     means = chains.mean(-1, keepdims=True)
     size = scipy.fft.next_fast_len(2 * length, real=True)

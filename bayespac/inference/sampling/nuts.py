@@ -5,46 +5,51 @@ This is the only module that uses NumPyro's undocumented `build_tree`.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jaxtyping import Array, Float, Integer, UInt32
 from numpyro.infer.hmc_util import IntegratorState, build_tree, euclidean_kinetic_energy
 
-from bayespac._runtime.portable import Values
 from bayespac._runtime.programs import ModelStep
 from bayespac.inference.density import Remainder
+from bayespac.model.flat import Point
+from bayespac.model.joint import Scalar
 
 MAX_DEPTH = 10
 _DIVERGENT_ENERGY = 1000.0
 
+# A field below is a NumPy array on the host and a JAX array in compiled code. Its leading axes are
+# those of its batch: none for one chain, or chains, or chains and transitions.
+type _Field = Any
+
 
 class Position(NamedTuple):
-    z: Values
-    remainder: Values
-    gradient: Values  # of the remainder
+    z: _Field
+    remainder: _Field
+    gradient: _Field  # of the remainder
 
 
 class StepSettings(NamedTuple):
-    size: Values
-    depth: Values  # of the deepest tree
-    largest_kick: Values  # that a step may give the momentum
+    size: _Field
+    depth: _Field  # of the deepest tree
+    largest_kick: _Field  # that a step may give the momentum
 
 
 class Transition(NamedTuple):
     """Where a transition ended, and its statistics under ArviZ's names."""
 
-    z: Values
-    remainder: Values
-    energy: Values
-    acceptance_rate: Values
-    n_steps: Values
-    tree_depth: Values
-    max_energy_error: Values
+    z: _Field
+    remainder: _Field
+    energy: _Field
+    acceptance_rate: _Field
+    n_steps: _Field
+    tree_depth: _Field
+    max_energy_error: _Field
 
     @property
-    def diverging(self) -> Values:
+    def diverging(self) -> _Field:
         return ~(self.max_energy_error <= _DIVERGENT_ENERGY)  # also true for NaN
 
 
@@ -59,20 +64,20 @@ class _Leaf(NamedTuple):
 def transition(
     remainder: Remainder,
     steps: StepSettings,
-    beta: Array,
+    beta: Scalar,
     position: Position,
-    momentum: Array,
+    momentum: Point,
     key: Array,
 ) -> tuple[Position, Transition]:
     """Make one NUTS transition of one chain."""
 
-    def potential(z: Array, remainder_at_z: Array) -> Array:
+    def potential(z: Point, remainder_at_z: Scalar) -> Scalar:
         return 0.5 * jnp.sum(z * z) + beta * remainder_at_z
 
     start_potential = potential(position.z, position.remainder)
     start_energy = start_potential + 0.5 * jnp.sum(momentum * momentum)
 
-    def half_kick(step: Array, gradient: Array) -> Array:
+    def half_kick(step: Scalar, gradient: Point) -> Point:
         """Any force that depends on position alone keeps the step reversible and its volume."""
         kick = step * beta * gradient
         return 0.5 * kick / jnp.maximum(1.0, jnp.linalg.norm(kick) / steps.largest_kick)
@@ -116,16 +121,15 @@ def transition(
 def advance(
     remainder: Remainder,
     positions: Position,
-    momenta: Array,
-    seeds: Array,
+    momenta: Float[Array, "capacity chains padded"],
+    seeds: UInt32[Array, "capacity chains 2"],
     steps: StepSettings,
-    betas: Array,
-    count: Array,
+    betas: Float[Array, " capacity"],
+    count: Integer[Array, ""],
 ) -> tuple[Position, Transition]:
     """Move a batch of chains by `count` transitions.
 
-    `momenta` and `seeds` have a leading axis for transitions and a second for chains, and so has
-    the returned record. Only the first `count` entries along the leading axis are used.
+    The record's axes are those of `momenta`. Only the first `count` of the capacity are used.
     """
     keys = jax.random.wrap_key_data(seeds, impl="threefry2x32")
 

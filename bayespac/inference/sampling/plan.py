@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Literal, Protocol
 
-from bayespac.inference.density import Whitened
+from bayespac.data.limits import check_draws
+from bayespac.inference.density import WhitenedDensity
 from bayespac.inference.sampling.nuts import MAX_DEPTH
 
 FINEST = 2 * MAX_DEPTH - 2  # refinement
@@ -17,6 +19,21 @@ _OUT_OF_REACH = 4  # times the most draws that can be afforded
 _QUARTER_ORBIT, _THIRD_ORBIT = math.pi / 2, 2.1
 # Turning back from a wall takes a kick of about 4. A larger one only wrecks the energy.
 _LEAST_KICK_CAP, _USUAL_KICKS_IN_CAP = 5.0, 2.5
+
+
+class RunSize(Protocol):
+    """What the user asked for."""
+
+    @property
+    def chains(self) -> int | Literal["auto"]: ...
+
+    @property
+    def draws(self) -> int | Literal["auto"]: ...
+
+
+def check_run_size(size: RunSize, n_weights: int) -> None:
+    chains = USUAL_CHAINS if size.chains == "auto" else size.chains
+    check_draws(chains, FEWEST_DRAWS if size.draws == "auto" else size.draws, n_weights)
 
 
 def chains_for(batch: int, n_weights: int) -> int:
@@ -65,7 +82,7 @@ class SamplingPlan:
     candidates: int  # draws from q that each start is picked from
     annealing: int  # transitions on the way from q to the posterior
     annealing_kernel: Kernel
-    metric: Whitened | None  # the coordinates for the rest of the run, if not q's
+    metric: WhitenedDensity | None  # the coordinates for the rest of the run, if not q's
     kernel: Kernel
     burn_in: int
     draws: int

@@ -1,42 +1,50 @@
 """The built-in model: a Gaussian prior with a logistic or softmax likelihood."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any, Self
 
 import jax
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
-import scipy.linalg
-from jax import Array
+from jaxtyping import Array, Float
 
-from bayespac._runtime import cluster
-from bayespac._runtime.devices import common_height, place_rows
-from bayespac._runtime.threads import column_statistics, map_rows
-from bayespac.model.builtin.subspace import INTERCEPT_SCALE, Subspace, informed_basis
-from bayespac.model.flat import FlatModel, Options, RowPlan, Rows
-from bayespac.model.interface import Problem
+from bayespac._runtime.spread import SpreadMatrix
+from bayespac.data.dataset import Dataset
+from bayespac.data.limits import count_scores
+from bayespac.model.builtin.coefficient_map import CoefficientMap
+from bayespac.model.builtin.directions import informed_directions
+from bayespac.model.builtin.rotated_rows import RotatedRows, padded_width
+from bayespac.model.builtin.subspace import Subspace, prior_sds, split_weights
+from bayespac.model.builtin.tails import with_heavy_tails
+from bayespac.model.flat import FlatModel, Options
+from bayespac.model.interface import About, Density, Describe, GaussianPrior, SavedModel
+from bayespac.model.joint import LogJoint
+from bayespac.model.layout import Layout
+from bayespac.model.padding import Padding
+from bayespac.model.scorer import Scorer
+from bayespac.model.shapes import Features, Labels, PerDraw, Weights
 
-# In rows. Every padded height above the first is a multiple of the second.
-_TALL, _BLOCK = 2**16, 2**13
 # The sd at which a normal log density is zero at zero, so that padding adds nothing to ln t.
 _PADDING_SCALE = 1 / math.sqrt(2 * math.pi)
 
 
 def linear_classifier(
-    X: Array,
+    X: Float[Array, "rows columns"],
     y: Array | None = None,
     *,
-    scale: Array,
-    contrasts: Array | None = None,
+    scale: Float[Array, "sides columns"],
+    class_basis: Float[Array, "classes sides"] | None = None,
 ) -> None:
     """w ~ N(0, scale²), and y ~ sigmoid(w·x), or softmax(w·x) if w has several rows.
 
-    `contrasts` maps the rows of w to classes.
+    `class_basis` maps the rows of w to classes.
     """
     w = numpyro.sample("w", dist.Normal(0.0, scale).to_event(2))
-    logits = (w if contrasts is None else contrasts @ w) @ X.T  # X @ w costs twice as much
+    logits = (w if class_basis is None else class_basis @ w) @ X.T  # X @ w costs twice as much
     labels = dist.Bernoulli(logits=logits[0]) if len(w) == 1 else dist.Categorical(logits=logits.T)
     numpyro.sample("y", labels, obs=y)
 
@@ -47,132 +55,111 @@ class LinearModel:
 
     Weights are shaped (scores, features + intercept), flattened. With `standardise`,
     `prior_scale` is the sd of a weight on a column of unit sd (0/1 columns count as they are) and
-    the intercept's prior sits at the mean row, both taken from the rows that are bound. Without
+    the intercept's prior sits at the mean row, both taken from the rows that are prepared. Without
     it the prior depends on no row.
     """
 
-    n_features: int
-    n_classes: int
+    layout: Layout
     prior_scale: float
     fit_intercept: bool
     standardise: bool
 
-    @property
-    def n_scores(self) -> int:
-        return 1 if self.n_classes == 2 else self.n_classes
+    has_proper_prior = True
 
     @property
-    def flat(self) -> FlatModel:
-        return self._predictor[0]
+    def about(self) -> About:
+        return About(f"Bayesian {'logistic' if self._n_scores == 1 else 'softmax'} regression")
 
-    @property
-    def live(self) -> np.ndarray:
-        return self._predictor[1]
+    @cached_property
+    def scorer(self) -> Scorer:
+        flat, padding, options = _padded_model(self._sds)
+        return Scorer(flat, self._n_scores, padding, options, self._design)
 
-    @property
-    def options(self) -> Options:
-        return self._predictor[2]
+    def numpy_scores(
+        self, weights: Weights, X: Features
+    ) -> Float[np.ndarray, "scores *draws rows"]:
+        w, b = split_weights(weights, self._n_scores, self._n_features)
+        return np.tensordot(np.moveaxis(w, -2, 0), X.T, 1) + np.moveaxis(b, -1, 0)[..., None]
 
-    def design(self, X: np.ndarray) -> np.ndarray:
-        padded = np.zeros((len(X), self.options["scale"].shape[1]))
-        padded[:, : self.n_features] = X
-        padded[:, self.n_features : self.n_features + self.fit_intercept] = 1.0
-        return padded
+    def prepare(self, X: SpreadMatrix, y: Labels) -> RotatedRows:
+        n_classes = len(self.layout.classes)
+        directions = informed_directions(X, n_classes, self.standardise, self.fit_intercept)
+        return RotatedRows.of(X, y, directions)
 
-    def bind(self, X: np.ndarray, y: np.ndarray) -> Problem:
-        subspace = self._subspace(X)
-        sds = np.tile(subspace.sampled_sds, (subspace.contrasts.shape[1], 1))
-        model, live, options = _padded_model(sds)
-        height = common_height(len(X), lambda count: _bucket(count, 256))
-        padded = np.zeros((height, options["scale"].shape[1]), np.float32)
+    def density(self, rows: RotatedRows) -> Density:
+        directions = rows.directions
+        subspace = Subspace(directions, self.prior_scale)
+        sds = np.tile(subspace.sampled_sds, (directions.class_basis.shape[1], 1))
+        flat, padding, options = _padded_model(sds)
+        if self._n_scores > 1:
+            options["class_basis"] = np.float32(directions.class_basis)
+        is_slope = np.arange(sds.size) % sds.shape[1] < directions.rank
+        is_number = np.array([feature.kind == "number" for feature in self.layout.features])
+        return Density(
+            LogJoint(flat, rows.X, rows.y, jax.device_put(options), rows.division, rows.is_row),
+            padding,
+            subspace,
+            GaussianPrior(sds.ravel(), is_slope),
+            is_log_concave=True,
+            with_heavy_tails=partial(with_heavy_tails, subspace, is_number),
+        )
 
-        def write(rows: slice) -> None:
-            padded[rows, : subspace.rank] = subspace.rotate(X[rows])
-            padded[rows, subspace.rank : sds.shape[1]] = 1.0
+    def with_prior_scale(self, scale: float) -> Self:
+        return replace(self, prior_scale=scale)
 
-        list(map_rows(write, X.shape))
-        if self.n_classes > 2:
-            options["contrasts"] = np.float32(subspace.contrasts)
-        labels = np.pad(y.astype(np.int32), (0, height - len(y)))
-        placed = place_rows(padded)
-        is_one_cpu = [device.platform for device in placed.devices()] == ["cpu"]
-        plan = RowPlan(block=_BLOCK if is_one_cpu and height > _TALL else 0)
-        is_row = place_rows(np.arange(height) < len(X))
-        bound = Rows(model, placed, place_rows(labels), jax.device_put(options), plan, is_row)
-        return Problem(bound, live, sds.ravel(), subspace, is_log_concave=True)
-
-    def draw_prior(self, rng: np.random.Generator, count: int) -> np.ndarray:
+    def draw_prior(self, rng: np.random.Generator, count: int) -> Weights:
         return self._sds.ravel() * rng.standard_normal((count, self._sds.size))
 
-    def log_prior(self, weights: np.ndarray) -> np.ndarray:
+    def log_prior(self, weights: Weights) -> PerDraw:
         sds = self._sds.ravel()
         return np.sum(np.log(_PADDING_SCALE / sds) - 0.5 * (weights / sds) ** 2, axis=-1)
 
-    def split(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return w, shaped (..., scores, features), and the intercepts, shaped (..., scores)."""
-        weights = weights.reshape(*weights.shape[:-1], self.n_scores, -1)
-        return weights[..., : self.n_features], weights[..., self.n_features :].sum(-1)
+    def describer(self, data: Dataset, rows: RotatedRows) -> Describe:
+        return CoefficientMap.of(data, self.fit_intercept)
+
+    def saved(self) -> "SavedLinear":
+        return SavedLinear(self.prior_scale, self.fit_intercept, self.standardise)
 
     @property
-    def _sds(self) -> np.ndarray:
-        sds = [self.prior_scale] * self.n_features + [INTERCEPT_SCALE] * self.fit_intercept
-        return np.tile(sds, (self.n_scores, 1))
+    def _n_features(self) -> int:
+        return len(self.layout.features)
 
-    @cached_property
-    def _predictor(self) -> tuple[FlatModel, np.ndarray, Options]:
-        return _padded_model(self._sds)
+    @property
+    def _n_scores(self) -> int:
+        return count_scores(len(self.layout.classes))
 
-    def _subspace(self, X: np.ndarray) -> Subspace:
-        lows, highs, sums = map(cluster.gather, column_statistics(X))
-        low, high = lows.min(0), highs.max(0)
-        centre, unit = np.zeros(self.n_features), np.ones(self.n_features)
-        if self.standardise:
-            mean, unit = _mean_and_unit(X, low, high, sums.sum(0))
-            centre = mean if self.fit_intercept else centre
-        varies = (low != centre) | (high != centre)
-        varies[0] |= not varies.any()  # leave something to sample
-        subspace = Subspace(
-            centre=centre,
-            unit=unit,
-            varies=varies,
-            basis=None,
-            contrasts=np.eye(1) if self.n_classes == 2 else scipy.linalg.helmert(self.n_classes).T,
+    @property
+    def _sds(self) -> Float[np.ndarray, "scores columns"]:
+        sds = prior_sds(self.prior_scale, self._n_features, self.fit_intercept)
+        return np.tile(sds, (self._n_scores, 1))
+
+    def _design(self, X: Features) -> Float[np.ndarray, "rows columns"]:
+        width = self._n_features
+        padded = np.zeros((len(X), padded_width(width + self.fit_intercept)))
+        padded[:, :width] = X
+        padded[:, width : width + self.fit_intercept] = 1.0
+        return padded
+
+
+class SavedLinear(SavedModel, frozen=True, tag="linear"):
+    prior_scale: float
+    fit_intercept: bool
+    standardise: bool
+
+    def restore(self, function: Callable[..., Any] | None, layout: Layout) -> LinearModel:
+        if function is not None:
+            raise ValueError("it holds the built-in model, not the one given. Leave the model out.")
+        return LinearModel(
+            layout=layout,
             prior_scale=self.prior_scale,
-            has_intercept=self.fit_intercept,
+            fit_intercept=self.fit_intercept,
+            standardise=self.standardise,
         )
-        return replace(subspace, basis=informed_basis(subspace, X))
 
 
-def _padded_model(sds: np.ndarray) -> tuple[FlatModel, np.ndarray, Options]:
-    scale = np.full((len(sds), _bucket(sds.shape[1], 16)), _PADDING_SCALE, np.float32)
+def _padded_model(sds: Float[np.ndarray, "sides columns"]) -> tuple[FlatModel, Padding, Options]:
+    scale = np.full((len(sds), padded_width(sds.shape[1])), _PADDING_SCALE, np.float32)
     scale[:, : sds.shape[1]] = sds
-    live = np.arange(scale.size).reshape(scale.shape)[:, : sds.shape[1]].ravel()
-    return FlatModel(linear_classifier, (("w", scale.shape),)), live, {"scale": scale}
-
-
-def _mean_and_unit(
-    X: np.ndarray, low: np.ndarray, high: np.ndarray, sums: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    count = cluster.total(len(X))
-    mean = np.where(low == high, low, sums / count)
-
-    def squares(rows: slice) -> np.ndarray:
-        deviations = X[rows] - mean
-        return np.einsum("ij,ij->j", deviations, deviations)
-
-    variance = cluster.total(sum(map_rows(squares, X.shape))) / count
-    # The encoder leaves a column whole if the prior rows have only 0 and 1, or only one value.
-    # Scaling it here for a stray 2 would make this prior far wider than the reference's.
-    is_indicator = (high - low >= 1) & (low == np.rint(low)) & (high == np.rint(high))
-    for j in np.flatnonzero(is_indicator):
-        steps = X[:, j] - (low[j] if high[j] - low[j] == 1 else 0.0)
-        ones, others = cluster.total(np.array([np.sum(steps == 1), np.count_nonzero(steps)]))
-        is_whole = cluster.gather(np.all(steps == np.rint(steps))).all()
-        is_indicator[j] = is_whole and 2 * ones >= others
-    return mean, np.where(is_indicator | (variance < 1e-200), 1.0, np.sqrt(variance))
-
-
-def _bucket(size: int, least_step: int) -> int:
-    """Round up to a multiple of `least_step`, or of a step near an eighth of a larger size."""
-    step = max(least_step, 1 << max(size.bit_length() - 4, 0))
-    return max(-(-size // step), 1) * step
+    positions = np.arange(scale.size).reshape(scale.shape)[:, : sds.shape[1]].ravel()
+    flat = FlatModel(linear_classifier, (("w", scale.shape),))
+    return flat, Padding(positions, scale.size), {"scale": scale}

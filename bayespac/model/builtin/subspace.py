@@ -1,126 +1,99 @@
-"""The directions in which rows can inform the built-in model.
+"""The built-in model's weights as a sampled part and a rest that follows the prior.
 
-Standardised, the prior is N(0, σ²I) in any rotation. Along a direction that changes no row's
-class probabilities the posterior is that prior exactly, so it is drawn directly and NUTS samples
-only the rest. One-hot columns, more columns than rows, and softmax all have such directions.
+Standardised, the prior is N(0, σ²I) in any rotation. Along a direction that the rows do not inform
+the posterior is that prior exactly, so it is drawn directly and NUTS samples only the others.
 """
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 
-from bayespac._runtime import cluster
-from bayespac._runtime.jax_threads import interruptibly
-from bayespac._runtime.threads import map_rows
-from bayespac.model.flat import scatter
+from bayespac.model.builtin.directions import Directions
 from bayespac.model.interface import Coordinates
+from bayespac.model.padding import Padding
+from bayespac.model.shapes import PerDraw, Sampled, Weights
 
 INTERCEPT_SCALE = 5.0
-_LARGEST_DECOMPOSITION = 4096
-_LARGEST_EIGENVALUE = 1e10  # beyond it, rounding could pass a real direction off as empty
+
+# Before flattening, and in the prior's independent form. Each row ends with its intercept, if any.
+type _AllWeights = Float[np.ndarray, "*draws scores columns"]
+type _SampledWeights = Float[np.ndarray, "*draws sides directions"]
 
 
-@dataclass(frozen=True, kw_only=True)
+def prior_sds(scale: float, n_slopes: int, has_intercept: bool) -> Float[np.ndarray, " columns"]:
+    return np.array([scale] * n_slopes + [INTERCEPT_SCALE] * has_intercept, float)
+
+
+def split_weights(
+    weights: Weights, n_scores: int, n_features: int
+) -> tuple[Float[np.ndarray, "*draws scores features"], Float[np.ndarray, "*draws scores"]]:
+    """Return the slopes and the intercepts."""
+    weights = weights.reshape(*weights.shape[:-1], n_scores, -1)
+    return weights[..., :n_features], weights[..., n_features:].sum(-1)
+
+
+@dataclass(frozen=True)
 class Subspace(Coordinates):
-    """Weights are shaped (scores, features + intercept), and the sampled vector likewise
-    (contrasts, directions + intercept), both flattened."""
-
-    centre: np.ndarray  # the row at which the intercept's prior applies
-    unit: np.ndarray  # of each feature
-    varies: np.ndarray  # whether each feature ever differs from the centre
-    basis: np.ndarray | None  # orthonormal columns over those that do; None keeps them as they are
-    contrasts: np.ndarray  # orthonormal columns over the scores
+    directions: Directions
     prior_scale: float
-    has_intercept: bool
 
     @property
-    def rank(self) -> int:
-        return int(self.varies.sum()) if self.basis is None else self.basis.shape[1]
+    def sampled_sds(self) -> Float[np.ndarray, " directions"]:
+        return prior_sds(self.prior_scale, self.directions.rank, self.directions.has_intercept)
 
-    @property
-    def sampled_sds(self) -> np.ndarray:
-        return self._sds(self.rank)
-
-    def rotate(self, X: np.ndarray) -> np.ndarray:
-        """Return the rows in the sampled coordinates."""
-        columns = slice(None) if self.varies.all() else self.varies
-        standard = X[:, columns] - self.centre[columns]
-        standard *= 1 / self.unit[columns]
-        return standard if self.basis is None else standard @ self.basis
-
-    def standardise(self, weights: np.ndarray) -> np.ndarray:
-        """Return the weights in the prior's independent form, shaped (..., scores, columns)."""
-        standard = weights.reshape(*weights.shape[:-1], len(self.contrasts), -1).copy()
-        features = standard[..., : len(self.unit)]
-        standard[..., len(self.unit) :] += (features @ self.centre)[..., None]
-        features *= self.unit
-        return standard
-
-    def lift(self, sampled: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        sds = self._sds(len(self.unit))
-        shape = (*sampled.shape[:-1], len(self.contrasts), len(sds))
+    def lift(self, sampled: Sampled, rng: np.random.Generator) -> Weights:
+        directions, sds = self.directions, self._all_sds
+        shape = (*sampled.shape[:-1], len(directions.class_basis), len(sds))
         sampled = sampled.reshape(*shape[:-2], -1, len(self.sampled_sds))
         if sampled.shape == shape:
             standard = self._outward(sampled)
         else:
             standard = rng.standard_normal(shape) * sds
             standard += self._outward(sampled - self._inward(standard))
-        features = standard[..., : len(self.unit)]
-        features /= self.unit
-        standard[..., len(self.unit) :] -= (features @ self.centre)[..., None]
+        slopes, intercepts = np.split(standard, [len(directions.sds)], axis=-1)
+        slopes /= directions.sds
+        intercepts -= (slopes @ directions.centre)[..., None]
         return standard.reshape(*shape[:-2], -1)
 
-    def project(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        standard = self.standardise(weights)
+    def project(self, weights: Weights) -> tuple[Sampled, PerDraw]:
+        standard, sds = self._standardised(weights), self._all_sds
         sampled = self._inward(standard)
-        sds = self._sds(len(self.unit))
         rest = (standard - self._outward(sampled)) / sds
-        n_scores, n_contrasts = self.contrasts.shape
+        n_scores, n_sides = self.directions.class_basis.shape
         log_constant = n_scores * (
-            np.log(self.unit).sum() - _log_normalisers(sds)
-        ) + n_contrasts * _log_normalisers(self.sampled_sds)
+            np.log(self.directions.sds).sum() - _log_normalisers(sds)
+        ) + n_sides * _log_normalisers(self.sampled_sds)
         log_rest = log_constant - 0.5 * np.einsum("...ij,...ij", rest, rest)
         return sampled.reshape(*weights.shape[:-1], -1), log_rest
 
-    def _sds(self, count: int) -> np.ndarray:
-        return np.array([self.prior_scale] * count + [INTERCEPT_SCALE] * self.has_intercept)
+    @property
+    def _all_sds(self) -> Float[np.ndarray, " columns"]:
+        return prior_sds(self.prior_scale, len(self.directions.sds), self.directions.has_intercept)
 
-    def _inward(self, standard: np.ndarray) -> np.ndarray:
-        features, intercept = np.split(standard, [len(self.unit)], axis=-1)
-        features = _times(features if self.varies.all() else features[..., self.varies], self.basis)
-        return _mix(self.contrasts.T, np.concatenate([features, intercept], axis=-1))
+    def _standardised(self, weights: Weights) -> _AllWeights:
+        directions = self.directions
+        standard = weights.reshape(*weights.shape[:-1], len(directions.class_basis), -1).copy()
+        slopes, intercepts = np.split(standard, [len(directions.sds)], axis=-1)
+        intercepts += (slopes @ directions.centre)[..., None]
+        slopes *= directions.sds
+        return standard
 
-    def _outward(self, sampled: np.ndarray) -> np.ndarray:
-        directions, intercept = np.split(_mix(self.contrasts, sampled), [self.rank], axis=-1)
-        features = _times(directions, None if self.basis is None else self.basis.T)
-        if not self.varies.all():
-            features = scatter(features, np.flatnonzero(self.varies), len(self.unit), float)
-        return np.concatenate([features, intercept], axis=-1)
+    def _inward(self, standard: _AllWeights) -> _SampledWeights:
+        varies, axes = self.directions.varies, self.directions.axes
+        slopes, intercepts = np.split(standard, [len(varies)], axis=-1)
+        slopes = _times(slopes if varies.all() else slopes[..., varies], axes)
+        return _mix(self.directions.class_basis.T, np.concatenate([slopes, intercepts], axis=-1))
 
-
-def informed_basis(unrotated: Subspace, X: np.ndarray) -> np.ndarray | None:
-    """Return the principal axes along which the standardised rows vary, if they can be found."""
-    n_columns = unrotated.rank
-
-    def gram_of(rows: slice) -> np.ndarray:
-        block = unrotated.rotate(X[rows])
-        return block.T @ block
-
-    if len(X) < min(n_columns, _LARGEST_DECOMPOSITION) and not cluster.is_distributed():
-        rows = unrotated.rotate(X)
-        axes, roots, _ = interruptibly(lambda: np.linalg.svd(rows.T, full_matrices=False))
-        eigenvalues = roots**2
-    elif 0 < n_columns <= _LARGEST_DECOMPOSITION:
-        gram = cluster.total(sum(map_rows(gram_of, X.shape)))
-        eigenvalues, axes = interruptibly(lambda: np.linalg.eigh(gram))
-    else:
-        return None
-    if not eigenvalues.max() < _LARGEST_EIGENVALUE:
-        return None
-    axes = axes[:, eigenvalues > 1e-13 * eigenvalues.max()]
-    # An axis's sign is arbitrary. Fixing it keeps the draws the same when the units change.
-    return axes * np.where(np.cos(np.arange(n_columns) ** 2.0) @ axes < 0, -1.0, 1.0)
+    def _outward(self, sampled: _SampledWeights) -> _AllWeights:
+        varies, axes = self.directions.varies, self.directions.axes
+        by_score = _mix(self.directions.class_basis, sampled)
+        slopes, intercepts = np.split(by_score, [self.directions.rank], axis=-1)
+        slopes = _times(slopes, None if axes is None else axes.T)
+        if not varies.all():
+            slopes = Padding(np.flatnonzero(varies), len(varies)).pad(slopes, float)
+        return np.concatenate([slopes, intercepts], axis=-1)
 
 
 def _log_normalisers(sds: np.ndarray) -> float:

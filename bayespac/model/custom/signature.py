@@ -6,8 +6,8 @@ import numpy as np
 from jax import Array
 from scipy.special import ndtri
 
-from bayespac.model.custom.layout import Layout
 from bayespac.model.flat import FlatModel
+from bayespac.model.layout import Layout
 
 type Signature = tuple[float, ...]
 
@@ -16,12 +16,12 @@ _MOST_CELLS, _MOST_BLOCKS, _SUMS = 2**22, 128, 16
 
 
 def signature_of(model: FlatModel, layout: Layout) -> Signature:
-    """Return the log density's terms on a few rows, then sums of predictions on many."""
+    """Return the log density's parts on a few rows, then sums of predictions on many."""
     X, y = probe_rows(len(layout.features), len(layout.classes))
     points = np.sin(np.arange(_POINTS * model.size) ** 2 + 1.0).reshape(_POINTS, -1)
 
     def probe(weights: Array, X: Array, y: Array, varied: Array) -> tuple[Array, Array]:
-        values = (*model.terms(weights, X, y, {}), model.scores(weights, X[:1], {}))
+        values = (*model.log_parts(weights, X, y, {}), model.scores(weights, X[:1], {}))
         scores = model.scores_alone(weights, varied).T
         # Probabilities, since huge scores may differ from one processor to the next.
         chances = jax.nn.sigmoid(scores) if scores.shape[1] == 1 else jax.nn.softmax(scores)

@@ -8,11 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from bayespac._runtime.batches import map_batches
 from bayespac._runtime.programs import ModelStep
-from bayespac.model.calling import Trace
-from bayespac.model.custom.layout import Layout
-from bayespac.model.flat import Rows
+from bayespac.model.joint import LogJoint
+from bayespac.model.layout import Layout
 from bayespac.model.posterior import Posterior
+from bayespac.model.shapes import Weights
+from bayespac.model.tracing import Trace
 
 _BATCH = 512
 
@@ -25,11 +27,13 @@ class Sites:
     allow none.
     """
 
-    def __init__(self, rows: Rows, layout: Layout) -> None:
-        self._rows = rows
-        X, y = (jnp.zeros((1, *array.shape[1:]), array.dtype) for array in (rows.X, rows.y))
-        on_one_row = _axes(rows._replace(X=X, y=y))
-        axes = {name: found for name, found in _axes(rows).items() if on_one_row.get(name) == found}
+    def __init__(self, joint: LogJoint, layout: Layout) -> None:
+        self._joint = joint
+        X, y = (jnp.zeros((1, *array.shape[1:]), array.dtype) for array in (joint.X, joint.y))
+        on_one_row = _axes(joint._replace(X=X, y=y))
+        axes = {
+            name: found for name, found in _axes(joint).items() if on_one_row.get(name) == found
+        }
         self._names = _without_slashes(axes)
         dims = _without_slashes(dim for found in axes.values() for dim, _ in found)
         self._dims = {self._names[n]: [dims[dim] for dim, _ in found] for n, found in axes.items()}
@@ -40,14 +44,15 @@ class Sites:
             dims[dim]: names for dim, names in known.items() if (dim, len(names)) in sizes
         }
 
-    def __call__(self, weights: np.ndarray) -> Posterior:
-        flat = weights.reshape(-1, weights.shape[-1]).astype(np.float32)
-        batches = np.resize(flat, (-(-len(flat) // _BATCH), _BATCH, flat.shape[1]))
-        values = [_values(self._rows, batch, _Names(self._names)) for batch in batches]
-        variables = {}
-        for name, shown in self._names.items():
-            draws = np.concatenate([np.asarray(batch[name]) for batch in values])[: len(flat)]
-            variables[shown] = draws.reshape(*weights.shape[:2], *draws.shape[1:])
+    def __call__(self, weights: Weights) -> Posterior:
+        points, names = weights.reshape(-1, weights.shape[-1]), _Names(self._names)
+        values = map_batches(
+            lambda batch: _values(self._joint, batch, names), [points.astype(np.float32)], _BATCH
+        )
+        variables = {
+            shown: draws.reshape(*weights.shape[:2], *draws.shape[1:])
+            for shown, draws in zip(self._names.values(), values, strict=True)
+        }
         return Posterior(variables=variables, dims=self._dims, coords=self._coords)
 
 
@@ -67,22 +72,22 @@ class _Names(tuple[str, ...]):
 
 
 @ModelStep
-def _values(rows: Rows, weights: Array, names: _Names) -> dict[str, Array]:
-    def at(point: Array) -> dict[str, Array]:
-        sites = rows.model.trace(point, rows.X, rows.y, rows.options)
-        return {name: sites[name]["value"] for name in names}
+def _values(joint: LogJoint, weights: Array, names: _Names) -> list[Array]:
+    def at(point: Array) -> list[Array]:
+        sites = joint.flat.trace(point, joint.X, joint.y, joint.options)
+        return [sites[name]["value"] for name in names]
 
     return jax.vmap(at)(weights)
 
 
-def _axes(rows: Rows) -> dict[str, list[tuple[str, int]]]:
+def _axes(joint: LogJoint) -> dict[str, list[tuple[str, int]]]:
     """Return the name and length of each axis of each site."""
     sites: Trace = {}
 
-    def run(weights: Array, rows: Rows) -> None:
-        sites.update(rows.model.trace(weights, rows.X, rows.y, rows.options))
+    def run(weights: Array, joint: LogJoint) -> None:
+        sites.update(joint.flat.trace(weights, joint.X, joint.y, joint.options))
 
-    jax.eval_shape(run, np.zeros(rows.model.size, np.float32), rows)
+    jax.eval_shape(run, np.zeros(joint.flat.size, np.float32), joint)
     return {
         name: _site_axes(site, set(sites) - {n for n, s in sites.items() if s["type"] == "plate"})
         for name, site in sites.items()

@@ -12,9 +12,10 @@ from numpyro import handlers
 from numpyro.contrib.module import ParamShape
 from numpyro.distributions.transforms import biject_to
 
-from bayespac.model.calling import Trace, name_of, trace_of
+from bayespac.model.custom.calling import name_of
 from bayespac.model.flat import USUAL_LABEL, Latents
 from bayespac.model.likelihood import count_classes, unwrap
+from bayespac.model.tracing import Trace, trace_of
 
 _MODULE_SUFFIX = "$params"  # of the `param` site in which NumPyro keeps a network's weights
 _REMEDY = 'End the model with numpyro.sample("y", dist.Bernoulli(logits=...), obs=y).'

@@ -9,15 +9,15 @@ import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 
-from bayespac._runtime import cluster
 from bayespac._runtime.jax_threads import check_not_forked
 from bayespac._runtime.programs import ModelStep
+from bayespac._runtime.threads import blocks
 from bayespac.data.limits import MAX_WEIGHTS
-from bayespac.model.calling import in_standard_form, name_of
+from bayespac.model.custom.calling import in_standard_form, name_of
 from bayespac.model.custom.function import CustomModel
-from bayespac.model.custom.layout import Layout
 from bayespac.model.custom.sketch import sketch
 from bayespac.model.flat import FlatModel, Latents, log_density_of
+from bayespac.model.layout import Layout
 
 _TRIAL_ROWS = 251
 _NOT_FINITE = (
@@ -34,8 +34,9 @@ def vet(
     y: np.ndarray,
     *,
     needs_fixed_prior: bool,
+    is_spread: bool = False,
 ) -> CustomModel:
-    """Try the model on some of the rows and return it as a family, or raise a ValueError."""
+    """Try the model on some of the rows and return it pinned, or raise a ValueError."""
     if not callable(function):
         raise ValueError(f"Got model={function!r}, but it must be a function model(X, y=None).")
     check_not_forked()
@@ -58,11 +59,11 @@ def vet(
                 "Give it a plain, proper distribution, or use a prior_fraction above 0."
             )
         _check_independence(model, some_X, some_y, needs_fixed_prior)
-        if cluster.is_distributed():
+        if is_spread:
             _check_rows_are_separable(model, some_X, some_y)
-        family = CustomModel.of(function, layout, model, has_proper_prior=not improper)
-        _check_every_row(family.flat, X, y)
-    return family
+        pinned = CustomModel.of(function, layout, model, has_proper_prior=not improper)
+        _check_every_row(pinned.flat, X, y)
+    return pinned
 
 
 def _check_no_row_latents(latents: Latents, on_fewer_rows: Latents) -> None:
@@ -150,8 +151,8 @@ def _check_every_row(model: FlatModel, X: np.ndarray, y: np.ndarray) -> None:
         # What fails only for large weights, as by overflow, can still be sampled.
         return not any(_has_gradient(model, w, X[rows], y[rows]) for w in (usual, usual / 1e6))
 
-    for first in range(0, len(X), _TRIAL_ROWS):
-        rows = np.arange(first, min(first + _TRIAL_ROWS, len(X)))
+    for block in blocks(len(X), _TRIAL_ROWS):
+        rows = np.arange(block.start, block.stop)
         if fails(rows):
             place = next((f" at row {row}" for row in rows if fails(row)), "")
             raise ValueError(f"The log density's gradient is not finite{place}. {_NOT_FINITE}")
@@ -163,7 +164,7 @@ def _has_gradient(model: FlatModel, weights: Array, X: Array, y: Array) -> Array
 
 
 def _log_joint(weights: Array, model: FlatModel, X: Array, y: Array) -> Array:
-    prior, rows, factors = model.terms(weights, X, y, {})
+    prior, rows, factors = model.log_parts(weights, X, y, {})
     return prior + rows.sum() + factors
 
 
@@ -178,7 +179,7 @@ def _check_rows_are_separable(model: FlatModel, X: np.ndarray, y: np.ndarray) ->
         sites = model.trace(weights, X, y, {})
         found = {n: site["value"] for n, site in sites.items() if site["type"] == "deterministic"}
         found |= {n: log_density_of(site) for n, site in sites.items() if site["type"] == "sample"}
-        return found | {model.label: model.terms(weights, X, y, {}).rows[0]}
+        return found | {model.label: model.log_parts(weights, X, y, {}).rows[0]}
 
     weights = _trial_weights(model)
     on_all, on_one = (jax.jit(by_site)(weights, X[:count], y[:count]) for count in (len(X), 1))

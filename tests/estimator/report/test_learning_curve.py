@@ -7,8 +7,8 @@ import pytest
 from matplotlib.text import Text
 
 from bayespac import BayesPACClassifier
+from bayespac.estimator.parameters import checked_settings
 from bayespac.estimator.report.learning_curve import learning_curve
-from bayespac.estimator.settings import Settings
 
 
 def recorded_curve(X, y, sizes, **settings):
@@ -19,7 +19,7 @@ def recorded_curve(X, y, sizes, **settings):
         fits.append((BayesPACClassifier(**settings).fit(X, y), X))
         return fits[-1][0]._state
 
-    checked = Settings.checked(BayesPACClassifier(**settings).get_params())
+    checked = checked_settings(BayesPACClassifier(**settings).get_params())
     return learning_curve(fit, checked, X, y, sizes, 0.25), fits
 
 
@@ -34,9 +34,9 @@ def test_groups_stay_whole_and_count_once_in_the_test_error(binary):
     is_held_out = ~X.patient.isin(more.patient)
     assert len(more) + is_held_out.sum() == len(X)
     errors = (clf.predict(X) != binary.y)[is_held_out].groupby(X.patient).mean()
-    assert curve.steps[1].test.count == 20
-    assert curve.steps[1].test.vote == pytest.approx(errors.mean())
-    assert curve.steps[1].certificate is clf.certificate_
+    assert curve.n_test == 20
+    assert curve.points[1].test_losses["vote"] == pytest.approx(errors.mean())
+    assert curve.points[1].certificate is clf.certificate_
 
 
 def test_a_row_counter_stays_out_of_subsets(binary):
@@ -48,7 +48,7 @@ def test_a_row_counter_stays_out_of_subsets(binary):
 
 def test_sizes_that_miss_a_class_are_skipped(hostile):
     curve, _ = recorded_curve(hostile.X, hostile.y, [2, 150])
-    assert [step.size for step in curve.steps] == [150]
+    assert [point.size for point in curve.points] == [150]
     with pytest.raises(ValueError, match="every class"):
         recorded_curve(hostile.X, hostile.y, [2])
 

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from bayespac import __version__, load
 from bayespac.estimator.report.page import page
-from bayespac.text import percent_up
+from bayespac.text.rounding import percent_up
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 FITS_THE_WINDOW = "document.documentElement.scrollWidth <= innerWidth"
@@ -85,7 +85,7 @@ def test_notebook_displays_take_the_themes_colours(hostile, tab, ink):
 def test_a_failed_sampler_and_a_useless_bound_are_not_hidden(binary):
     fitted, cert = binary.clf._state, binary.clf.certificate_
     bad = replace(cert, sampler=replace(cert.sampler, divergences=7), baseline=0.001)
-    html = page(replace(fitted, certificate=bad))
+    html = page(replace(fitted, certified=replace(fitted.certified, certificate=bad)))
     assert "FAILED" in html
     assert "uninformative" in html
     assert "FAILED" not in page(fitted)

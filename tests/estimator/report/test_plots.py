@@ -65,7 +65,7 @@ def test_certificate_bars_are_the_claims(binary):
 def test_bounds_round_up_and_confidence_down(binary):
     cert = binary.clf.certificate_
     vote, gibbs = replace(cert.vote, bound=0.15201), replace(cert.gibbs, bound=1.0)
-    figure = plot_certificate(replace(cert, vote=vote, gibbs=gibbs, delta=1 / 3))
+    figure = plot_certificate(replace(cert, stated=(vote, gibbs, cert.guarded), delta=1 / 3))
     for phrase in ("at most 15.3%", "at most 100.0%", "66.666% confidence"):
         assert phrase in words(figure)
     assert max(figure.axes[0].get_xticks()) <= 1

@@ -1,25 +1,12 @@
-"""How a model function is called: with which arguments, and on one thread at a time."""
+"""The arguments that a user's function is called with."""
 
 import inspect
-import threading
 from collections.abc import Callable
 from typing import Any
 
 from jax import Array
-from numpyro import handlers
 
-from bayespac.model.custom.layout import Layout
-
-type Trace = dict[str, dict[str, Any]]
-
-# NumPyro's handlers share one global stack. Compiled code runs without this lock.
-_handler_stack = threading.RLock()
-
-
-def trace_of(model: Callable[..., Any], *arguments: Any, **options: Any) -> Trace:
-    """Run a model and return its sites. Every call of a model goes through here."""
-    with _handler_stack:
-        return handlers.trace(model).get_trace(*arguments, **options)
+from bayespac.model.layout import Layout
 
 
 def in_standard_form(function: Callable[..., Any], layout: Layout) -> Callable[..., Any]:

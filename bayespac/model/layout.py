@@ -1,4 +1,4 @@
-"""How a user's model finds its columns."""
+"""How a model finds its columns and classes."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bayespac.data.encoder.encoder import Encoder, Feature
+from bayespac.data.encoder.codings import Feature
+from bayespac.data.encoder.encoder import Encoder
 from bayespac.text.spelling import find_column
 
 _ROUNDINGS = 4  # more than encoding and decoding a number can add up to
