@@ -3,13 +3,18 @@ from pathlib import Path
 
 import pytest
 
-from docs import make_api
+from docs import make_api, make_schema
 
 ROOT = Path(__file__).parents[1]
 
 
 def test_the_api_reference_matches_the_docstrings():
     assert make_api.PAGE.read_text(encoding="utf-8") == make_api.page()
+
+
+def test_the_model_files_types_match_its_written_schema():
+    """A difference is a change of format. See the architecture page before accepting it."""
+    assert make_schema.PAGE.read_text(encoding="utf-8") == make_schema.page()
 
 
 @pytest.mark.parametrize(

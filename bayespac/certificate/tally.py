@@ -12,7 +12,7 @@ from bayespac.data.options import Grouping
 from bayespac.model.shapes import Labels
 
 type Units = Integer[np.ndarray, " rows"]  # each row's, numbered from 0
-type _Sums = Float[np.ndarray, " 1+losses"]  # the number of units, then each loss's sum over them
+type _Sums = Float[np.ndarray, " sums"]  # the number of units, then each loss's sum over them
 
 
 @dataclass(frozen=True, kw_only=True)
