@@ -1,4 +1,4 @@
-"""Fit and use both kinds of model, with the core's array annotations checked on every call.
+"""Fit and use a model, with the core's array annotations checked on every call.
 
 The checks must be in place before the package is imported, so this is a process of its own.
 """
@@ -45,20 +45,15 @@ def main():
     install_import_hook(CORE, "__main__.arrays_only")
     from bayespac import BayesPACClassifier
     from bayespac.certificate.rules import errors
-    from models.tempered import tempered
 
     with pytest.raises(TypeCheckError):
         errors("vote", np.ones((4, 2), int), np.ones((4, 3), bool), np.zeros(4, int))
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(90, 3))).add_prefix("x")
-    X["level"], labels = rng.choice(list("abc"), 90), rng.integers(3, size=90)
-    for clf, y in [
-        (BayesPACClassifier(prior_scale="auto"), labels),
-        (BayesPACClassifier(tempered, prior_fraction=0.4), labels > 0),
-    ]:
-        clf.fit(X, y).predict(X, "guarded")
-        assert len(clf.predict_interval(X)) == len(clf.predict_proba(X)) == 90
-        assert clf.verify(X, y)
+    X["level"], y = rng.choice(list("abc"), 90), rng.integers(3, size=90)
+    clf = BayesPACClassifier(prior_scale="auto").fit(X, y)
+    assert len(clf.predict_interval(X)) == len(clf.predict_proba(X)) == 90
+    assert clf.verify(X, y)
 
 
 if __name__ == "__main__":

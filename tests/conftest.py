@@ -1,7 +1,6 @@
 import logging
 import os
 import sys
-import tempfile
 import warnings
 from typing import NamedTuple
 
@@ -11,19 +10,6 @@ import pytest
 from scipy.special import expit
 
 from bayespac import BayesPACClassifier, cli
-
-
-def pytest_configure(config):
-    """Share compiled code between the workers, and the processes that tests start."""
-    if hasattr(config, "workerinput"):
-        return
-    folder = tempfile.TemporaryDirectory()
-    config.add_cleanup(folder.cleanup)
-    os.environ.update(
-        JAX_COMPILATION_CACHE_DIR=folder.name,
-        JAX_COMPILATION_CACHE_MAX_SIZE=str(2**32),  # with a limit, JAX locks the folder
-        JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.05",
-    )
 
 
 @pytest.fixture(scope="session", autouse=True)

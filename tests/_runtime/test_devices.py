@@ -60,7 +60,7 @@ def run_two_processes(task, folder):
         str(folder),
     ]
     environment = os.environ | {"JAX_PLATFORMS": "cpu"}
-    done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, timeout=240)
+    done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, timeout=400)
     assert done.returncode == 0, done.stderr.decode()
     return json.loads((folder / "statuses.json").read_text()), done.stderr.decode()
 

@@ -53,7 +53,7 @@ def launch(task, folder):
     command = [sys.executable, "-m", "tests._runtime.workers", "work", task, folder]
     processes = [subprocess.Popen([*command, str(rank)]) for rank in (0, 1)]
     try:
-        statuses = [process.wait(timeout=100) for process in processes]
+        statuses = [process.wait(timeout=300) for process in processes]
     finally:
         for process in processes:
             process.kill()

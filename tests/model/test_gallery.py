@@ -1,8 +1,6 @@
 """Each model in models/ against an answer found another way."""
 
 import json
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -108,7 +106,7 @@ def test_the_horseshoe_beats_the_built_in_bound_on_sparse_data():
 def test_the_network_beats_the_built_in_bound_where_no_line_separates():
     X, y = make_circles(400, noise=0.1, factor=0.5, random_state=0)
     curved, built_in = (
-        BayesPACClassifier(network, draws=64).fit(X, y),
+        BayesPACClassifier(network, chains=4, draws=64).fit(X, y),
         BayesPACClassifier().fit(X, y),
     )
     fresh = curved.risks(*make_circles(5000, noise=0.1, factor=0.5, random_state=1))
@@ -118,7 +116,7 @@ def test_the_network_beats_the_built_in_bound_where_no_line_separates():
         assert getattr(fresh, ours.predictor) < ours.bound < theirs.bound
 
 
-def test_varying_intercepts_shrink_and_run_from_the_command_line(tmp_path):
+def test_varying_intercepts_shrink_and_run_from_the_command_line(run, tmp_path):
     rng = np.random.default_rng(0)
     clinic, effects = rng.integers(20, size=500), rng.normal(0, 1, 20)
     table = pd.DataFrame({"a": rng.normal(size=500), "clinic": [f"clinic {c}" for c in clinic]})
@@ -127,8 +125,9 @@ def test_varying_intercepts_shrink_and_run_from_the_command_line(tmp_path):
 
     def command(*arguments):
         model = ["--model", f"{GALLERY}/varying_intercepts.py:varying_intercepts"]
-        arguments = [sys.executable, "-m", "bayespac", *arguments, *model]
-        return subprocess.run(arguments, cwd=tmp_path, capture_output=True, check=True).stdout
+        done = run(*arguments, *model)
+        assert done.status == 0, done.err
+        return done.out
 
     certificate = json.loads(command("fit", "data.csv", "--target", "y", "--out", "m.nc", "--json"))
     assert certificate["sampler"]["r_hat"] <= 1.01
