@@ -70,17 +70,17 @@ def main() -> None:
             continue
 
         ours = fitted.posterior.variables
-        bound = fitted.draws.family.flat.function
+        function = fitted.model.scorer.flat.function
         rows = np.float32(fitted.encoder.transform(X)[0]), np.int32(y == fitted.classes[1])
         rates = []
         for dense in (False, True):
-            run = peers.compile_nuts(bound, rows, peers.CHAINS, dense_mass=dense)
+            run = peers.compile_nuts(function, rows, peers.CHAINS, dense_mass=dense)
             start = time.perf_counter()
             theirs = run(0)
             seconds = time.perf_counter() - start
             rates.append(speed.diagnose(stacked(theirs, list(ours)))[0] / seconds)
         long = {"draws": 6000, "dense_mass": bool(np.argmax(rates)), "target_accept_prob": 0.9}
-        theirs = peers.compile_nuts(bound, rows, peers.CHAINS, **long)(1)
+        theirs = peers.compile_nuts(function, rows, peers.CHAINS, **long)(1)
         names = [site for site in COMPARED if site in ours]
         gaps = tables.differences(stacked(ours, names), stacked(theirs, names))
         tables.print_row(

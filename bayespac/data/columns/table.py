@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayespac._runtime.threads import blocks
 from bayespac.data.columns.column import Column
 from bayespac.data.limits import check_columns, check_model_size
 from bayespac.text.spelling import find_column, quote
@@ -118,8 +119,8 @@ def row_blocks(X: Any) -> Iterator[tuple[Any, int]]:
         yield X, 0
         return
     rows = X.tocsr() if hasattr(X, "tocsr") else X.iloc if isinstance(X, pd.DataFrame) else X
-    for first in range(0, shape[0], step):
-        yield rows[first : first + step], first
+    for block in blocks(shape[0], step):
+        yield rows[block], block.start
 
 
 def as_array(data: Any, name: str) -> np.ndarray:
