@@ -18,6 +18,12 @@ def private_cache(tmp_path_factory):
     os.environ["BAYESPAC_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture
+def no_spare_draws(monkeypatch):
+    """Chains stop once they have converged, for tests that are not about the draws."""
+    monkeypatch.setattr("bayespac.inference.sampling.pilot._USUAL_DRAWS", 0)
+
+
 @pytest.fixture(scope="session")
 def table():
     """200 rows: a, b ~ N(0, 1) and y ~ Bernoulli(sigmoid(2a - b))."""

@@ -73,10 +73,11 @@ def work(task, folder, rank):
         heartbeat_timeout_seconds=10,
     )
     from bayespac import BayesPACClassifier
-    from bayespac.inference.sampling import sampler
+    from bayespac.inference.sampling import pilot, sampler
     from models.tempered import tempered
     from models.unnormalised import unnormalised
 
+    pilot._USUAL_DRAWS = 0  # every step waits for the other process
     if task == "die" and rank == 1:
         sampler.run = lambda *_: os._exit(9)
     X, y = make_table()

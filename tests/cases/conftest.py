@@ -59,7 +59,7 @@ class Command:
 
 
 @pytest.fixture
-def command(run):
+def command(run, no_spare_draws):
     return Command(run)
 
 
