@@ -77,7 +77,7 @@ def errors_in_se(draws):
     errors = []
     for f, exact in cases:
         se = np.std(factor * f) / np.sqrt(len(factor))
-        assert se < 0.04 * exact
+        assert se < 0.03 * exact
         errors.append(abs(np.mean(factor * f) - exact) / se)
     return max(errors)
 
