@@ -8,6 +8,7 @@ import tables
 from sklearn.model_selection import train_test_split
 
 from bayespac import BayesPACClassifier, bounds
+from bayespac.certificate.comparison import pairs_bound
 
 # The best from the code of Mhammedi, Grünwald and Guedj (2019) and of Wu and Seldin (2022).
 PUBLISHED = {
@@ -36,11 +37,9 @@ def shuffle(X: Any, y: np.ndarray, seed: int) -> list[float]:
     errors = int(np.sum(blind.predict(X_held) != y_held))
     figures += [bounds.clopper_pearson(errors, len(y_held), 0.05), 1 - blind.score(X_test, y_test)]
     # PAC-Bayes-kl and its pair form, with the Gaussian alone as reference and the same shares.
-    means, plain = certified.tallies[0].means, certified.complexity.paired
-    pair_loss = (3 * means["gibbs"] - 2 * means["cross_tandem"]) / 1.5
-    gibbs = bounds.pac_bayes_kl(means["gibbs"], plain, cert.n_bound, cert.gibbs.delta)
-    vote = 1.5 * bounds.pac_bayes_kl(pair_loss, 2 * plain, cert.n_bound, cert.vote.delta)
-    return [*figures, gibbs, min(vote, 1)]
+    tally, paid = certified.tallies[0], certified.complexity
+    gibbs = bounds.pac_bayes_kl(tally.means["gibbs"], paid.paired, tally.count, cert.gibbs.delta)
+    return [*figures, gibbs, pairs_bound(tally, paid, cert.vote.delta)]
 
 
 def main() -> None:

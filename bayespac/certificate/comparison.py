@@ -31,6 +31,13 @@ def compare(scheme: Scheme, tallies: Sequence[Tally], complexity: Complexity) ->
     ]
 
 
+def pairs_bound(tally: Tally, complexity: Complexity, delta: float) -> float:
+    """Bound the vote's error by PAC-Bayes-kl on the loss of two draws from different chains."""
+    pair = pair_bet(tally.means, complexity)
+    scaled = float(np.clip(np.dot(pair.values, pair.rates) / pair.ceiling, 0, 1))
+    return min(pair.ceiling * bounds.pac_bayes_kl(scaled, pair.complexity, tally.count, delta), 1.0)
+
+
 def _bounds(scheme: Scheme, tally: Tally, complexity: Complexity) -> dict[tuple[str, str], float]:
     specs = {spec.name: spec for spec in scheme.claims}
     means, chains = tally.means, complexity.chains
@@ -59,10 +66,7 @@ def _bounds(scheme: Scheme, tally: Tally, complexity: Complexity) -> dict[tuple[
         # Only draws from different chains are independent. These pair losses allow for that.
         tandem = ((chains - 1) * means["cross_tandem"] + gibbs) / chains
         found["vote", "tandem"] = bounds.tandem(tandem, complexity.paired, tally.count, delta)
-        pair = pair_bet(means, complexity)
-        scaled = float(np.clip(np.dot(pair.values, pair.rates) / pair.ceiling, 0, 1))
-        limit = bounds.pac_bayes_kl(scaled, pair.complexity, tally.count, delta)
-        found["vote", "pairs"] = min(pair.ceiling * limit, 1.0)
+        found["vote", "pairs"] = pairs_bound(tally, complexity, delta)
     found["guarded", "test set"] = alone("guarded")
     found["stochastic", "PAC-Bayes-kl"] = bounds.pac_bayes_kl(means["stochastic"], *single)
     return found
